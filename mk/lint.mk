@@ -1,0 +1,22 @@
+.PHONY: format lint
+
+OURS = git ls-files --cached --others --exclude-standard -- ':!vendor'
+C_FILES = $(shell $(OURS) '*.c' '*.h')
+PYTHON_FILES = $(shell $(OURS) '*.py')
+SHELL_FILES = $(shell $(OURS) scripts .ci | xargs grep -ls '^#!/bin/sh')
+# FILES="a.c b.c" narrows clang-tidy, which is the slow part.
+FILES ?= $(filter %.c,$(C_FILES))
+
+format:
+	@scripts/install-packages lint
+	@clang-format -i $(C_FILES)
+	@$(PYTHON) -m black -q $(PYTHON_FILES)
+
+lint: test-programs
+	@scripts/install-packages lint
+	@clang-format --dry-run --Werror $(C_FILES)
+	@$(PYTHON) -m black -q --check --diff $(PYTHON_FILES)
+	@$(PYTHON) -m flake8 $(PYTHON_FILES)
+	@$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $(filter-out tests/e2e/%,$(PYTHON_FILES))
+	@shellcheck $(SHELL_FILES)
+	@echo clang-tidy; echo $(FILES) | xargs -n 4 -P $(JOBS) clang-tidy -p $(BUILD) --quiet 2>$(BUILD)/clang-tidy.log

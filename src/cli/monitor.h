@@ -1,0 +1,22 @@
+/* The live pipeline that commands share: a feed of snapshots, diagnosed as they come. No call waits for a driver. */
+#pragma once
+
+#include "cli/options.h"
+#include "model/report.h"
+#include "model/timeline.h"
+#include "os/thread.h"
+
+struct monitor;
+
+/* Starts sampling this machine, or the demo. On failure it says why on stderr and returns NULL. */
+struct monitor *monitor_open(const struct options *options);
+void monitor_close(struct monitor *monitor);
+
+/* Rings when monitor_update has something to take. The listener silences it. */
+const struct os_bell *monitor_bell(const struct monitor *monitor);
+/* Diagnoses the newest snapshot, if there is one, and returns whether there was. That ends the previous report. */
+bool monitor_update(struct monitor *monitor);
+/* NULL until the first snapshot. */
+const struct report *monitor_report(const struct monitor *monitor);
+const struct timeline *monitor_timeline(const struct monitor *monitor);
+void monitor_set_interval(struct monitor *monitor, double seconds);

@@ -1,0 +1,1 @@
+"""What the end-to-end tests, the benchmark and the evaluation share."""
