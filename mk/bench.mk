@@ -1,0 +1,5 @@
+.PHONY: bench
+
+# ONLY="a b" picks bench/case_a.py and bench/case_b.py.
+bench: test-programs
+	@GPUWHY_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(ONLY)
