@@ -1,0 +1,100 @@
+#include "sources/host/blocked.h"
+
+#include "model/alloc.h"
+#include "model/text.h"
+#include "os/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Parts of kernel function names. The first match counts; no storage means a wait for something else. */
+static const struct {
+    const char *part, *storage;
+} wait_channels[] = {
+    { "request_wait_answer", "fuse" },
+    { "fuse_dev", NULL }, /* the file system's own daemon, waiting for work */
+    { "fuse_", "fuse" },
+    { "nfs", "nfs" },
+    { "rpc_wait", "nfs" },
+    { "ptlrpc", "lustre" },
+    { "cl_sync_io", "lustre" },
+    { "osc_", "lustre" },
+    { "ceph", "ceph" },
+    { "cifs", "smb" },
+    { "cxiWait", "gpfs" },
+    { "p9_", "9p" },
+    { "blk", "disk" },
+    { "bio_", "disk" },
+    { "dio_", "disk" },
+    { "ext4", "disk" },
+    { "jbd2", "disk" },
+    { "xfs", "disk" },
+    { "btrfs", "disk" },
+    { "rq_qos", "disk" },
+    { "on_buffer", "disk" },
+    /* The page cache serves every file system. */
+    { "folio_wait", "" },
+    { "on_page", "" },
+    { "lock_page", "" },
+    { "io_schedule", "" },
+    { "dirty_pages", "" },
+    /* GPU drivers, locks, vfork and the freezer also sleep uninterruptibly. */
+    { "os_acquire", NULL },
+    { "_nv", NULL },
+    { "nv_", NULL },
+    { "uvm_", NULL },
+    { "fence", NULL },
+    { "drm_", NULL },
+    { "amdgpu", NULL },
+    { "kfd_", NULL },
+    { "rwsem", NULL },
+    { "mmap", NULL },
+    { "clone", NULL },
+    { "fork", NULL },
+    { "refrigerator", NULL },
+};
+
+const char *blocked_on_storage(char state, const char *wait_channel, double traffic)
+{
+    const bool named = wait_channel[0] && wait_channel[0] != '0';
+
+    for (size_t i = 0; named && i < COUNT_OF(wait_channels); i++) {
+        const char *storage = wait_channels[i].storage;
+
+        if (strstr(wait_channel, wait_channels[i].part))
+            return state == 'D' || (storage && storage[0]) ? storage : NULL;
+    }
+    return state == 'D' && (!named || traffic > 0) ? "" : NULL;
+}
+
+static bool is_terminal(const char *root, int pid, int descriptor)
+{
+    char path[64];
+
+    os_read_link(path, sizeof path, root, "/proc/%d/fd/%d", pid, descriptor);
+    return text_after(path, "/dev/pts/") || text_after(path, "/dev/tty");
+}
+
+static bool look_for_terminal_read(const struct process *process, const char *root)
+{
+    char text[256], *rest = NULL;
+
+    if (os_read_line(text, sizeof text, root, "/proc/%d/syscall", process->pid)) {
+        const long call = strtol(text, &rest, 10);
+        const int descriptor = rest > text ? os_awaited_descriptor(call, strtoul(rest, NULL, 16)) : -1;
+
+        return descriptor >= 0 && is_terminal(root, process->pid, descriptor);
+    }
+    /* That file needs the right to attach a debugger. The wait channel does not, but sockets also use wait_woken. */
+    os_read_line(text, sizeof text, root, "/proc/%d/wchan", process->pid);
+    return strstr(text, "tty_read") || (text_equal(text, "wait_woken") && is_terminal(root, process->pid, 0));
+}
+
+bool blocked_on_terminal(struct process *process, const struct reader *reader)
+{
+    if (process->stat.state != 'S')
+        return false;
+    if (process->ran && (process->stat.has_terminal || reader->dumped || is_terminal(reader->root, process->pid, 0)))
+        process->reads_terminal = look_for_terminal_read(process, reader->root);
+    return process->reads_terminal;
+}

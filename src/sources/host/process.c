@@ -1,0 +1,318 @@
+#include "sources/host/process.h"
+
+#include "model/alloc.h"
+#include "model/text.h"
+#include "os/machine.h"
+#include "sources/host/threads.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Seconds for which a reading is trusted. A young process is still setting its title, affinity and cgroup. */
+enum { QUIET_STAT_S = 15, YOUNG_IDENTITY_S = 1, BUSY_IDENTITY_S = 10, QUIET_IDENTITY_S = 120, YOUNG_S = 10 };
+enum { LONGEST_COMMAND = 2048 };
+
+static void replace_string(char **string, const char *text)
+{
+    if (*string && text_equal(*string, text))
+        return;
+    free(*string);
+    *string = alloc_string(text);
+}
+
+bool process_memory_is_safe(const struct process *process)
+{
+    return process->stat.state != 'D';
+}
+
+static void read_command(struct process *process, const char *root)
+{
+    struct identity *identity = &process->identity;
+    char arguments[LONGEST_COMMAND] = "", command[LONGEST_COMMAND];
+    long length = 0;
+
+    if (process_memory_is_safe(process))
+        length = os_read(arguments, sizeof arguments, root, "/proc/%d/cmdline", process->pid);
+    while (length > 0 && (unsigned char)arguments[length - 1] <= ' ')
+        arguments[--length] = '\0';
+    if (length > 0)
+        text_clean(command, sizeof command, arguments, (size_t)length);
+    else if (identity->command)
+        return;
+    replace_string(&identity->command, length > 0 ? command : process->stat.comm);
+    command_name(identity->name, sizeof identity->name, arguments, length > 0 ? (size_t)length : 0, process->stat.comm);
+    identity->role = command_role(arguments, process->stat.comm);
+    identity->has_arguments = length > 0;
+}
+
+static void read_status(struct process *process, struct reader *reader)
+{
+    struct identity *identity = &process->identity;
+    const char *text = reader->scratch;
+
+    os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%d/status", process->pid);
+
+    const struct cpu_set memory_nodes = cpu_set_parse(procfs_field(text, "Mems_allowed_list:"));
+
+    identity->uid = procfs_number(text, "Uid:");
+    identity->swap_bytes = procfs_number(text, "VmSwap:") * KIB;
+    identity->rss_bytes = procfs_number(text, "VmRSS:") * KIB;
+    identity->cpus = cpu_set_parse(procfs_field(text, "Cpus_allowed_list:"));
+    identity->memory_node = cpu_set_count(&memory_nodes) == 1 ? cpu_set_next(&memory_nodes, -1) : -1;
+}
+
+static void read_cgroups(struct process *process, struct reader *reader)
+{
+    struct identity *identity = &process->identity;
+    char path[OS_PATH_SIZE];
+
+    os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%d/cgroup", process->pid);
+    if (identity->cgroups && (!reader->scratch[0] || text_equal(identity->cgroups, reader->scratch)))
+        return;
+    replace_string(&identity->cgroups, reader->scratch);
+    identity->owner = owner_of_process(identity->cgroups, path, sizeof path);
+    replace_string(&identity->cgroup, path);
+}
+
+static void read_identity(struct process *process, struct reader *reader)
+{
+    read_command(process, reader->root);
+    read_status(process, reader);
+    read_cgroups(process, reader);
+    process->identity.read_at = reader->now;
+    process->identity.ran_since = false;
+    pulse_beat(reader->pulse);
+}
+
+void process_freshen_identity(struct process *process, struct reader *reader, double max_age)
+{
+    /* Each pid's period differs a little, so that processes which were found together are not read together. */
+    const double spread = 0.9 - (process->pid % 16) / 48.0;
+
+    if (reader->now - process->identity.read_at >= max_age * spread)
+        read_identity(process, reader);
+}
+
+static double identity_max_age(const struct process *process, const struct reader *reader)
+{
+    if (!process->identity.ran_since)
+        return QUIET_IDENTITY_S;
+    return reader->dumped || process_age(process, reader) < YOUNG_S ? YOUNG_IDENTITY_S : BUSY_IDENTITY_S;
+}
+
+static void read_stat(struct process *process, struct reader *reader)
+{
+    const bool first = !process->stat.state;
+    struct task_stat stat;
+    char text[1024];
+
+    reader_read(reader, &process->stat_file, text, sizeof text, "/proc/%d/stat", process->pid);
+    if (!procfs_stat(text, &stat) || (!first && stat.start != process->stat.start)) {
+        process->gone = true;
+        return;
+    }
+
+    const bool execed = stat.state != 'Z' &&
+                        (stat.arguments_at != process->stat.arguments_at || !text_equal(stat.comm, process->stat.comm));
+
+    process->stat = stat;
+    process->stat_due = reader->now + QUIET_STAT_S + process->pid % QUIET_STAT_S;
+    if (execed) {
+        free(process->identity.command);
+        process->identity.command = NULL;
+    }
+    if (first || execed)
+        read_identity(process, reader);
+    else if (!process->identity.has_arguments && stat.state != 'Z')
+        read_command(process, reader->root);
+}
+
+/* A sleeping process that has used no CPU time cannot have changed much, and its clock says so cheaply. */
+static void refresh(struct process *process, struct reader *reader)
+{
+    double cpu_seconds = reader->our_pids ? os_process_cpu_seconds(process->pid) : NAN;
+    const double now = os_monotonic();
+    const char state = process->stat.state;
+
+    process->ran = cpu_seconds != process->cpu_seconds.total;
+    if (process->ran || !(state == 'S' || state == 'T') || reader->now >= process->stat_due)
+        read_stat(process, reader);
+    if (process->gone)
+        return;
+    if (isnan(cpu_seconds))
+        cpu_seconds = process->stat.cpu_ticks / reader->ticks_per_second;
+    rate_update(&process->cpu_seconds, cpu_seconds, now);
+    rate_update(&process->major_faults, process->stat.major_faults, now);
+    process->identity.ran_since |= process->ran && state;
+    process_freshen_identity(process, reader, identity_max_age(process, reader));
+}
+
+void process_read_io(struct process *process, struct reader *reader)
+{
+    double fetched = process->fetched.total, stored = process->stored.total, read = process->read_calls.total;
+    char text[512];
+
+    if (process->fetched.at == reader->now)
+        return;
+    if (process->ran || process->fetched.at == 0) {
+        if (reader_read(reader, &process->io_file, text, sizeof text, "/proc/%d/io", process->pid) > 0)
+            process->io_denied = false;
+        else if (errno == EACCES || errno == EPERM)
+            process->io_denied = true;
+        fetched = procfs_number(text, "read_bytes:");
+        stored = procfs_number(text, "write_bytes:");
+        read = procfs_number(text, "rchar:");
+    }
+    rate_update(&process->fetched, fetched, reader->now);
+    rate_update(&process->stored, stored, reader->now);
+    rate_update(&process->read_calls, read, reader->now);
+}
+
+size_t process_read_environment(const struct process *process, struct reader *reader)
+{
+    if (!process_memory_is_safe(process))
+        return 0;
+
+    const long length = os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%d/environ", process->pid);
+
+    pulse_beat(reader->pulse);
+    return length > 0 ? (size_t)length : 0;
+}
+
+double process_age(const struct process *process, const struct reader *reader)
+{
+    const double age = reader->uptime - (double)process->stat.start / reader->ticks_per_second;
+
+    /* It may have started during this tick. */
+    return age > -1 ? fmax(age, 0) : NAN;
+}
+
+double process_cpu_pct(const struct process *process)
+{
+    return 100 * rate_per_second(&process->cpu_seconds);
+}
+
+double process_rss_mb(const struct process *process, const struct reader *reader)
+{
+    if (reader->dumped && !isnan(process->identity.rss_bytes))
+        return process->identity.rss_bytes / MIB; /* the dumped machine's page size is unknown */
+    return process->stat.rss_pages * reader->page_bytes / MIB;
+}
+
+static void process_free(struct process *process, struct reader *reader)
+{
+    threads_free(&process->threads, reader);
+    reader_release(reader, &process->stat_file);
+    reader_release(reader, &process->io_file);
+    free(process->identity.command);
+    free(process->identity.cgroups);
+    free(process->identity.cgroup);
+    free(process);
+}
+
+static void drop_gone(struct process_table *table, struct reader *reader)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < table->count; i++) {
+        if (table->all[i]->gone)
+            process_free(table->all[i], reader);
+        else
+            table->all[kept++] = table->all[i];
+    }
+    table->count = kept;
+}
+
+void processes_refresh(struct process_table *table, struct reader *reader)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        struct process *process = table->all[i];
+
+        process->job = NULL;
+        process->holds_gpu = process->above_gpu = process->enrolled = process->wanted = false;
+        refresh(process, reader);
+    }
+    /* A process gets a new parent without running. */
+    for (size_t i = 0; i < table->count; i++) {
+        struct process *process = table->all[i];
+        const struct process *parent = processes_find(table, process->stat.ppid);
+
+        if (!process->gone && parent && (parent->gone || parent->stat.state == 'Z'))
+            read_stat(process, reader);
+    }
+    drop_gone(table, reader);
+}
+
+/* Where the pid is, or would go. */
+static size_t position_of(const struct process_table *table, int pid)
+{
+    size_t low = 0;
+
+    for (size_t high = table->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+
+        if (table->all[middle]->pid < pid)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct process *processes_find(const struct process_table *table, int pid)
+{
+    const size_t at = position_of(table, pid);
+
+    return at < table->count && table->all[at]->pid == pid ? table->all[at] : NULL;
+}
+
+static struct process *add(struct process_table *table, struct reader *reader, int pid)
+{
+    struct process *process = alloc_zeroed(1, sizeof *process);
+    const size_t at = position_of(table, pid);
+
+    process->pid = pid;
+    process->cpu_seconds.total = NAN;
+    refresh(process, reader);
+    if (process->gone) {
+        process_free(process, reader);
+        return NULL;
+    }
+    *APPEND(table->all, table->count) = NULL;
+    memmove(&table->all[at + 1], &table->all[at], (table->count - 1 - at) * sizeof *table->all);
+    return table->all[at] = process;
+}
+
+struct process *processes_follow(struct process_table *table, struct reader *reader, int pid)
+{
+    struct process *process = processes_find(table, pid);
+
+    if (!process && pid > 0)
+        process = add(table, reader, pid);
+    if (process)
+        process->wanted = true;
+    return process;
+}
+
+struct process *processes_parent(struct process_table *table, struct reader *reader, const struct process *child)
+{
+    struct process *parent = processes_follow(table, reader, child->stat.ppid);
+
+    return parent && parent != child && parent->stat.start <= child->stat.start ? parent : NULL;
+}
+
+void processes_prune(struct process_table *table, struct reader *reader)
+{
+    for (size_t i = 0; i < table->count; i++)
+        table->all[i]->gone = !table->all[i]->wanted;
+    drop_gone(table, reader);
+}
+
+void processes_free(struct process_table *table, struct reader *reader)
+{
+    for (size_t i = 0; i < table->count; i++)
+        process_free(table->all[i], reader);
+    free(table->all);
+}

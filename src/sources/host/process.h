@@ -1,0 +1,91 @@
+/* The processes that are followed from tick to tick: the jobs' members, their parents, and a few busy outsiders. */
+#pragma once
+
+#include "sources/host/command.h"
+#include "sources/host/cpu_set.h"
+#include "sources/host/owner.h"
+#include "sources/host/procfs.h"
+#include "sources/host/reader.h"
+
+enum { NAMESPACE_SIZE = JOB_ID_SIZE + 8 };
+
+/* What seldom changes, and so is seldom read. */
+struct identity {
+    char *command;
+    char name[COMM_SIZE];
+    bool has_arguments; /* else both of those are the kernel's short name for it */
+    enum role role;
+    double uid, swap_bytes, rss_bytes;
+    struct cpu_set cpus;
+    int memory_node; /* the only one that it may allocate on, or -1 */
+    char *cgroups;   /* the text of /proc/PID/cgroup */
+    char *cgroup;    /* the path to show */
+    struct owner owner;
+    char network_namespace[NAMESPACE_SIZE], mount_namespace[NAMESPACE_SIZE]; /* filled in by surroundings.h */
+    double read_at, namespaces_read_at;
+    bool ran_since;
+};
+
+/* Filled in by threads.h. */
+struct thread_list {
+    struct thread *threads; /* by tid */
+    size_t count;
+    size_t next_active, next; /* where the rounds of the active threads and of all the others go on */
+    double sweep_due;
+    unsigned readings;
+    bool has_ended_thread;
+    bool children_unlisted; /* the kernel does not list its children, so they have to be searched for */
+};
+
+struct process {
+    int pid;
+    struct task_stat stat;
+    struct identity identity;
+    bool ran; /* since the previous tick; true when that cannot be told */
+    bool gone;
+    struct rate cpu_seconds, major_faults;
+    struct rate fetched, stored, read_calls; /* bytes from storage, to storage, and through read calls of any kind */
+    bool io_denied;
+    struct thread_list threads;
+    struct kept_file stat_file, io_file;
+    double stat_due;
+
+    /* Worked out anew in each tick. */
+    struct tracked_job *job;
+    bool holds_gpu, above_gpu, enrolled, wanted;
+
+    /* Costly findings, and when to look again. */
+    bool opened_gpu, unused_gpu_libraries, orphan, reads_terminal;
+    double opened_gpu_due, libraries_due;
+    int orphan_checked_ppid;
+};
+
+/* Starts zeroed. */
+struct process_table {
+    struct process **all; /* by pid. Adding one moves the pointers, but no process */
+    size_t count;
+};
+
+/* Reads each process again, and drops those that have ended. */
+void processes_refresh(struct process_table *table, struct reader *reader);
+/* NULL unless it is followed already. */
+struct process *processes_find(const struct process_table *table, int pid);
+/* Follows it for at least this tick. NULL when it cannot be seen. */
+struct process *processes_follow(struct process_table *table, struct reader *reader, int pid);
+/* Follows its parent. NULL when that cannot be seen, or is a younger process that was given the same pid. */
+struct process *processes_parent(struct process_table *table, struct reader *reader, const struct process *child);
+/* Drops the processes that nothing wanted in this tick. */
+void processes_prune(struct process_table *table, struct reader *reader);
+void processes_free(struct process_table *table, struct reader *reader);
+
+void process_read_io(struct process *process, struct reader *reader);
+/* Reads its identity again, unless that is younger than max_age seconds. */
+void process_freshen_identity(struct process *process, struct reader *reader, double max_age);
+/* Whether its memory can be read (cmdline, environ, maps) without the risk of waiting for a lock that it holds. */
+bool process_memory_is_safe(const struct process *process);
+/* Reads its environment into the reader's scratch, and returns the length. */
+size_t process_read_environment(const struct process *process, struct reader *reader);
+
+double process_age(const struct process *process, const struct reader *reader);
+double process_cpu_pct(const struct process *process);
+double process_rss_mb(const struct process *process, const struct reader *reader);

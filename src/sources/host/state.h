@@ -1,0 +1,20 @@
+/* All that the host source keeps between ticks. */
+#pragma once
+
+#include "sources/host/jobs.h"
+#include "sources/host/node.h"
+#include "sources/host/surroundings.h"
+#include "sources/host/users.h"
+
+struct host {
+    struct reader reader;
+    struct node node;
+    struct users users;
+    struct process_table processes;
+    struct job_table jobs;
+    struct cgroups cgroups;
+    struct surroundings surroundings;
+    char *own_cgroups;
+    bool in_pid_namespace; /* so a driver's pid may be another namespace's */
+    bool sees_whole_host;
+};

@@ -1,0 +1,102 @@
+#include "sources/host/surroundings.h"
+
+#include "model/alloc.h"
+#include "model/text.h"
+#include "os/machine.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One network namespace, or one mount namespace. */
+struct namespace_use {
+    char name[NAMESPACE_SIZE];
+    unsigned read_tick;
+    struct rate external, loopback;
+    double shm_used, shm_total;
+};
+
+/* Another user's links cannot be read. Each container then counts as a namespace, and all other processes as one. */
+static void name_namespace(char name[NAMESPACE_SIZE], const char *root, const struct process *process, const char *kind)
+{
+    if (!os_read_link(name, NAMESPACE_SIZE, root, "/proc/%d/ns/%s", process->pid, kind))
+        text_format(name, NAMESPACE_SIZE, "%s of %s", kind, process->identity.owner.job_id);
+}
+
+static struct namespace_use *find_or_add(struct surroundings *all, const char name[NAMESPACE_SIZE])
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (text_equal(all->known[i].name, name))
+            return &all->known[i];
+
+    struct namespace_use *use = APPEND(all->known, all->count);
+
+    memcpy(use->name, name, NAMESPACE_SIZE);
+    return use;
+}
+
+static void read_network(struct namespace_use *use, struct reader *reader, const struct process *process)
+{
+    double external = NAN, loopback = NAN;
+
+    if (os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%d/net/dev", process->pid) < 0 &&
+        !process->identity.owner.container[0])
+        os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/net/dev");
+    procfs_network_bytes(reader->scratch, &external, &loopback);
+    rate_update(&use->external, external, reader->now);
+    rate_update(&use->loopback, loopback, reader->now);
+}
+
+static void read_shm(struct namespace_use *use, const char *root, const struct process *process)
+{
+    int shm = os_open(root, "/proc/%d/root/dev/shm", process->pid);
+
+    /* Containers have a /dev/shm of their own, and Slurm can give each job one. */
+    if (shm < 0 && process->identity.owner.kind == JOB_PROCESS_TREE)
+        shm = os_open(root, "/dev/shm");
+    /* A dumped tree's folder would give the size of the disk that it lies on. */
+    if (!os_is_mount_point(shm) || !os_file_system_bytes(shm, &use->shm_used, &use->shm_total))
+        use->shm_used = use->shm_total = NAN;
+    os_close(&shm);
+}
+
+void surroundings_measure(struct surroundings *all, struct reader *reader, struct process *process, double *value)
+{
+    struct identity *identity = &process->identity;
+
+    if (identity->namespaces_read_at != identity->read_at) {
+        identity->namespaces_read_at = identity->read_at;
+        name_namespace(identity->network_namespace, reader->root, process, "net");
+        name_namespace(identity->mount_namespace, reader->root, process, "mnt");
+    }
+
+    struct namespace_use *use = find_or_add(all, identity->network_namespace);
+
+    if (use->read_tick != reader->tick)
+        read_network(use, reader, process);
+    use->read_tick = reader->tick;
+    value[JOB_NET] = rate_per_second(&use->external);
+    value[JOB_LOOPBACK] = rate_per_second(&use->loopback);
+
+    use = find_or_add(all, identity->mount_namespace);
+    if (use->read_tick != reader->tick || reader->dumped)
+        read_shm(use, reader->root, process);
+    use->read_tick = reader->tick;
+    value[JOB_SHM_USED] = use->shm_used;
+    value[JOB_SHM_TOTAL] = use->shm_total;
+}
+
+void surroundings_prune(struct surroundings *all, const struct reader *reader)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < all->count; i++)
+        if (all->known[i].read_tick == reader->tick)
+            all->known[kept++] = all->known[i];
+    all->count = kept;
+}
+
+void surroundings_free(struct surroundings *all)
+{
+    free(all->known);
+}
