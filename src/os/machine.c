@@ -35,14 +35,15 @@ size_t os_descriptor_limit(void)
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? (size_t)limit.rlim_cur : 0;
 }
 
-bool os_look_up_user(char *out, size_t size, unsigned uid)
+bool os_look_up_user(unsigned uid, struct os_user *out)
 {
     struct passwd entry, *found = NULL;
     char strings[4096];
 
     if (getpwuid_r(uid, &entry, strings, sizeof strings, &found) != 0 || !found)
         return false;
-    snprintf(out, size, "%s", found->pw_name);
+    snprintf(out->name, sizeof out->name, "%s", found->pw_name);
+    snprintf(out->home, sizeof out->home, "%s", found->pw_dir);
     return true;
 }
 

@@ -14,8 +14,13 @@ double os_page_bytes(void);
 int os_own_pid(void);
 /* How many descriptors this process may have open. */
 size_t os_descriptor_limit(void);
+
+struct os_user {
+    char name[64], home[192];
+};
+
 /* From the system's user database, which may be a network service. False when there is no such user. */
-bool os_look_up_user(char *out, size_t size, unsigned uid);
+bool os_look_up_user(unsigned uid, struct os_user *out);
 
 /* Whether the kernel makes the file's contents at each read, so that a descriptor never goes stale. */
 bool os_is_kernel_file(int fd);

@@ -41,10 +41,12 @@ void cgroups_find_mounts(struct cgroups *cgroups, const char *root)
     static const char *const cpu[] = { "/sys/fs/cgroup/cpu", "/sys/fs/cgroup/cpu,cpuacct",
                                        "/sys/fs/cgroup/cpuacct,cpu" };
     static const char *const memory[] = { "/sys/fs/cgroup/memory" };
+    static const char *const freezer[] = { "/sys/fs/cgroup/freezer" };
     static const char *const unified[] = { "/sys/fs/cgroup/unified", "/sys/fs/cgroup" };
 
     cgroups->mounts[CONTROLLER_CPU] = first_existing(root, cpu, COUNT_OF(cpu));
     cgroups->mounts[CONTROLLER_MEMORY] = first_existing(root, memory, COUNT_OF(memory));
+    cgroups->mounts[CONTROLLER_FREEZER] = first_existing(root, freezer, COUNT_OF(freezer));
     cgroups->mounts[CONTROLLER_UNIFIED] = first_existing(root, unified, COUNT_OF(unified));
 }
 
@@ -295,10 +297,12 @@ void cgroups_list_pids(const struct cgroups *cgroups, struct reader *reader, con
     const size_t before = *count;
     char directory[OS_PATH_SIZE];
 
-    for (size_t i = 0; i < CONTROLLER_COUNT && *count == before && !strstr(path, "/.."); i++)
-        if (cgroups->mounts[i] &&
-            (size_t)snprintf(directory, sizeof directory, "%s%s", cgroups->mounts[i], path) < sizeof directory)
+    for (size_t i = 0; i < CONTROLLER_COUNT && *count == before && !strstr(path, "/.."); i++) {
+        const char *mount = cgroups->mounts[i];
+
+        if (mount && (size_t)snprintf(directory, sizeof directory, "%s%s", mount, path) < sizeof directory)
             list_pids(reader, directory, DEEPEST_LISTING, pids, count);
+    }
     pulse_beat(reader->pulse);
 }
 

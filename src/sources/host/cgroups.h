@@ -3,7 +3,8 @@
 
 #include "sources/host/process.h"
 
-enum controller { CONTROLLER_CPU, CONTROLLER_MEMORY, CONTROLLER_UNIFIED, CONTROLLER_COUNT };
+/* The freezer is where Slurm keeps its processes when it sets no limits. */
+enum controller { CONTROLLER_UNIFIED, CONTROLLER_CPU, CONTROLLER_MEMORY, CONTROLLER_FREEZER, CONTROLLER_COUNT };
 
 /* Starts zeroed. */
 struct cgroups {

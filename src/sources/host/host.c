@@ -4,6 +4,9 @@
 #include "model/text.h"
 #include "os/machine.h"
 #include "sources/host/measure.h"
+#include "sources/host/names.h"
+#include "sources/host/orphan.h"
+#include "sources/host/outsiders.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -74,15 +77,43 @@ static struct process *identify(struct host *host, int pid)
     return process->opened_gpu ? process : NULL;
 }
 
-static void seed_gpu_jobs(struct host *host, const struct snapshot *snapshot)
+/* Returns whether every GPU process could be seen. */
+static bool seed_gpu_jobs(struct host *host, const struct snapshot *snapshot)
 {
+    bool all_seen = true;
+
     for (size_t i = 0; i < snapshot->proc_count; i++) {
         struct process *process = identify(host, snapshot->procs[i].pid);
 
+        all_seen &= process != NULL;
         if (process && !process->holds_gpu) {
             process->holds_gpu = true;
             jobs_seed(&host->jobs, &host->processes, &host->reader, process);
         }
+    }
+    return all_seen;
+}
+
+static void find_jobs(struct host *host, const struct snapshot *snapshot)
+{
+    processes_refresh(&host->processes, &host->reader);
+
+    const bool all_seen = seed_gpu_jobs(host, snapshot);
+
+    allocations_seed(host, snapshot);
+    jobs_gather(&host->jobs, &host->processes, &host->reader, &host->cgroups);
+    outsiders_search(host, host->in_pid_namespace && !all_seen);
+    jobs_gather(&host->jobs, &host->processes, &host->reader, &host->cgroups);
+    jobs_prune(&host->jobs);
+}
+
+static void add_jobs(struct host *host, struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < host->jobs.count; i++) {
+        struct tracked_job *tracked = host->jobs.all[i];
+
+        names_find(tracked, &host->reader, &host->users);
+        outsiders_name_rival(host, tracked, measure_job(host, tracked, snapshot), snapshot);
     }
 }
 
@@ -93,6 +124,7 @@ static void complete_proc(struct host *host, struct process *process, struct pro
 
     proc->start = process->stat.start;
     proc->state = process->stat.state;
+    proc->orphan = orphan_check(process, &host->processes, &host->reader, !host->sees_whole_host);
     proc->user = snapshot_text(snapshot, users_name(&host->users, host->reader.root, process->identity.uid));
     proc->cmd = snapshot_text(snapshot, process->identity.command);
     proc->job_id = job->id;
@@ -187,12 +219,10 @@ void host_annotate(struct host *host, struct snapshot *snapshot, struct pulse *p
     begin_tick(host, pulse);
     node_read(&host->node, reader, snapshot);
     snapshot->node[NODE_PID_NAMESPACE] = !host->sees_whole_host;
-    processes_refresh(&host->processes, reader);
-    seed_gpu_jobs(host, snapshot);
-    jobs_gather(&host->jobs, &host->processes, reader, &host->cgroups);
-    jobs_prune(&host->jobs);
-    for (size_t i = 0; i < host->jobs.count; i++)
-        measure_job(host, host->jobs.all[i], snapshot);
+    find_jobs(host, snapshot);
+    add_jobs(host, snapshot);
+    ports_read(&host->ports, reader, snapshot);
+    peer_path_read(&host->peer_path, reader, snapshot);
     report_status(host, complete_procs(host, snapshot), snapshot);
     end_tick(host);
 }
@@ -206,6 +236,9 @@ void host_close(struct host *host)
     cgroups_free(&host->cgroups, &host->reader);
     surroundings_free(&host->surroundings);
     node_free(&host->node, &host->reader);
+    allocations_free(&host->allocations);
+    census_free(&host->census);
+    ports_free(&host->ports);
     users_free(&host->users);
     free(host->own_cgroups);
     free(host->reader.scratch);

@@ -74,7 +74,7 @@ static bool may_descend(const struct job_table *jobs, const struct process *pare
            parent->stat.start <= child->stat.start;
 }
 
-static struct tracked_job *find_job(const struct job_table *jobs, const char *id)
+struct tracked_job *jobs_find(const struct job_table *jobs, const char *id)
 {
     for (size_t i = 0; i < jobs->count; i++)
         if (text_equal(jobs->all[i]->id, id))
@@ -92,7 +92,7 @@ static struct tracked_job *find_or_add_job(struct job_table *jobs, const struct 
     else
         TEXT_FORMAT(id, "process-%d-%" PRIu64, top->pid, top->stat.start);
 
-    struct tracked_job *job = find_job(jobs, id);
+    struct tracked_job *job = jobs_find(jobs, id);
 
     if (job)
         return job;
@@ -113,6 +113,7 @@ void jobs_begin_tick(struct job_table *jobs)
         jobs->all[i]->lead = jobs->all[i]->top = NULL;
         jobs->all[i]->member_count = 0;
         jobs->all[i]->burns_cpu = false;
+        jobs->all[i]->allocated = (struct gpu_set){ 0 };
     }
     jobs->children_unlisted = false;
 }
@@ -152,7 +153,7 @@ static struct tracked_job *place(struct job_table *jobs, struct process_table *t
     if (process->job || depth == DEEPEST_TREE)
         return process->job;
     if (is_owned(jobs, process)) {
-        struct tracked_job *job = find_job(jobs, process->identity.owner.job_id);
+        struct tracked_job *job = jobs_find(jobs, process->identity.owner.job_id);
 
         return process->job = job && job->lead ? job : NULL;
     }

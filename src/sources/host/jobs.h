@@ -13,7 +13,7 @@ struct tracked_job {
 
     /* Filled in by names.h and allocations.h. */
     char owner_name[128], pod_namespace[72], slurm_number[24];
-    double naming_due, allocation_due;
+    double naming_due;
     struct gpu_set allocated;
 
     /* Of the tick under way. A job without a lead is dropped. */
@@ -40,6 +40,8 @@ struct job_table {
 /* Finds gpuwhy's own place among the processes. Returns the text of its cgroup file, to be freed. */
 char *jobs_find_self(struct job_table *jobs, struct reader *reader);
 void jobs_begin_tick(struct job_table *jobs);
+/* NULL when there is none. */
+struct tracked_job *jobs_find(const struct job_table *jobs, const char *id);
 /* Makes sure that the job of this process is followed in this tick. */
 struct tracked_job *jobs_seed(struct job_table *jobs, struct process_table *table, struct reader *reader,
                               struct process *process);

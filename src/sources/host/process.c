@@ -231,7 +231,8 @@ void processes_refresh(struct process_table *table, struct reader *reader)
         struct process *process = table->all[i];
 
         process->job = NULL;
-        process->holds_gpu = process->above_gpu = process->enrolled = process->wanted = false;
+        process->holds_gpu = process->above_gpu = process->descends_from_job = process->enrolled = process->wanted =
+            false;
         refresh(process, reader);
     }
     /* A process gets a new parent without running. */

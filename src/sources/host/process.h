@@ -43,6 +43,7 @@ struct process {
     struct identity identity;
     bool ran; /* since the previous tick; true when that cannot be told */
     bool gone;
+    bool suspect; /* it was found busy, and is followed until it rests */
     struct rate cpu_seconds, major_faults;
     struct rate fetched, stored, read_calls; /* bytes from storage, to storage, and through read calls of any kind */
     bool io_denied;
@@ -52,11 +53,11 @@ struct process {
 
     /* Worked out anew in each tick. */
     struct tracked_job *job;
-    bool holds_gpu, above_gpu, enrolled, wanted;
+    bool holds_gpu, above_gpu, descends_from_job, enrolled, wanted;
 
     /* Costly findings, and when to look again. */
     bool opened_gpu, unused_gpu_libraries, orphan, reads_terminal;
-    double opened_gpu_due, libraries_due;
+    double opened_gpu_due, libraries_due, busy_at, burning_at;
     int orphan_checked_ppid;
 };
 

@@ -10,52 +10,71 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NAME_SIZE = 64, LONGEST_PASSWD = 1024 * 1024 };
+enum { LONGEST_PASSWD = 1024 * 1024 };
+enum passwd_column { COLUMN_NAME = 0, COLUMN_UID = 2, COLUMN_HOME = 5 };
 
 struct user {
     double uid;
-    char *name;
+    struct os_user entry;
 };
 
-/* Lines are "name:password:uid:...". */
-static bool find_in_passwd(char name[NAME_SIZE], const char *root, double uid)
+static void copy_column(char *out, size_t size, const char *line, enum passwd_column column)
 {
-    char *text = alloc_resized(NULL, LONGEST_PASSWD, 1);
+    for (unsigned skipped = 0; skipped < column; skipped++) {
+        line += strcspn(line, ":\n");
+        line += *line == ':';
+    }
+    text_clean(out, size, line, strcspn(line, ":\n"));
+}
+
+static bool find_in_passwd(struct user *user, const char *root)
+{
+    char *text = alloc_resized(NULL, LONGEST_PASSWD, 1), uid[16];
+    const char *line = text;
     double listed = -1;
 
     os_read(text, LONGEST_PASSWD, root, "/etc/passwd");
-    for (const char *line = text; line && listed != uid; line = procfs_next_line(line)) {
-        const size_t length = strcspn(line, ":\n");
-        const char *before_uid = line[length] == ':' ? strchr(line + length + 1, ':') : NULL;
-
-        procfs_numbers(before_uid ? before_uid + 1 : NULL, &listed, 1);
-        text_clean(name, NAME_SIZE, line, length);
+    for (; line && listed != user->uid; line = procfs_next_line(line)) {
+        copy_column(uid, sizeof uid, line, COLUMN_UID);
+        procfs_numbers(uid, &listed, 1);
+        if (listed == user->uid) {
+            copy_column(user->entry.name, sizeof user->entry.name, line, COLUMN_NAME);
+            copy_column(user->entry.home, sizeof user->entry.home, line, COLUMN_HOME);
+        }
     }
     free(text);
-    return listed == uid;
+    return listed == user->uid;
+}
+
+static const struct os_user *look_up(struct users *users, const char *root, double uid)
+{
+    static const struct os_user nobody;
+
+    if (!(uid <= UINT_MAX))
+        return &nobody;
+    for (size_t i = 0; i < users->count; i++)
+        if (users->known[i].uid == uid)
+            return &users->known[i].entry;
+
+    struct user *user = APPEND(users->known, users->count);
+
+    user->uid = uid;
+    if (!find_in_passwd(user, root) && !os_look_up_user((unsigned)uid, &user->entry))
+        TEXT_FORMAT(user->entry.name, "%.0f", uid);
+    return &user->entry;
 }
 
 const char *users_name(struct users *users, const char *root, double uid)
 {
-    char name[NAME_SIZE];
+    return look_up(users, root, uid)->name;
+}
 
-    if (!(uid <= UINT_MAX))
-        return "";
-    for (size_t i = 0; i < users->count; i++)
-        if (users->known[i].uid == uid)
-            return users->known[i].name;
-    if (!find_in_passwd(name, root, uid) && !os_look_up_user(name, sizeof name, (unsigned)uid))
-        TEXT_FORMAT(name, "%.0f", uid);
-
-    struct user *user = APPEND(users->known, users->count);
-
-    *user = (struct user){ uid, alloc_string(name) };
-    return user->name;
+const char *users_home(struct users *users, const char *root, double uid)
+{
+    return look_up(users, root, uid)->home;
 }
 
 void users_free(struct users *users)
 {
-    for (size_t i = 0; i < users->count; i++)
-        free(users->known[i].name);
     free(users->known);
 }

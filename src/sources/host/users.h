@@ -1,4 +1,4 @@
-/* User names, each looked up once. */
+/* Users, each looked up once: in root's /etc/passwd, and then in the system's database. */
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +9,8 @@ struct users {
     size_t count;
 };
 
-/* From root's /etc/passwd, else the system's lookup, else the number. Empty for a uid of NaN. Holds until users_free.
- */
+/* The number for a user without a name, and empty for a uid of NaN. It holds until the next call. */
 const char *users_name(struct users *users, const char *root, double uid);
+/* Empty when unknown. It holds until the next call. */
+const char *users_home(struct users *users, const char *root, double uid);
 void users_free(struct users *users);
