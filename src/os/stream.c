@@ -21,9 +21,11 @@ static enum os_file_kind kind_of(const struct stat *status)
 
 static bool describe(const struct stat *status, struct os_file_info *info)
 {
-    *info = (struct os_file_info){
-        .kind = kind_of(status), .device = status->st_dev, .inode = status->st_ino, .size = (uint64_t)status->st_size
-    };
+    *info = (struct os_file_info){ .kind = kind_of(status),
+                                   .device = status->st_dev,
+                                   .inode = status->st_ino,
+                                   .size = (uint64_t)status->st_size,
+                                   .removed = status->st_nlink == 0 };
     return true;
 }
 

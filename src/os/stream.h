@@ -11,6 +11,7 @@ struct os_file_info {
     enum os_file_kind kind;
     uint64_t device, inode; /* together, which file it is */
     uint64_t size;
+    bool removed; /* it is open, but no longer has a name */
 };
 
 bool os_describe(int fd, struct os_file_info *info);

@@ -1,0 +1,7 @@
+/* Product names, from the system's amdgpu.ids and pci.ids. */
+#pragma once
+
+#include "sources/drm/card.h"
+
+/* Fills the card's identity.name; with the maker and the ids when no list has it. It can read a megabyte. */
+void card_name(struct card *card);

@@ -1,0 +1,155 @@
+/* The link between a card and its slot. Many cards hold a switch, and the GPU's own link files describe only that. */
+#include "model/alloc.h"
+#include "model/text.h"
+#include "sources/drm/sensors.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { AMD = 0x1002, AMD_PROCESSORS = 0x1022, INTEL = 0x8086, SWITCH_DEPTH = 2, WIDEST_LINK = 32 };
+
+double pcie_generation(double speed)
+{
+    /* The first generation runs at 2.5, which some tables round down. */
+    static const double speeds[] = { 2, 5, 8, 16, 32, 64, 128 };
+
+    for (size_t i = 0; i < COUNT_OF(speeds); i++)
+        if (floor(speed) == speeds[i])
+            return (double)i + 1;
+    return NAN;
+}
+
+static struct link link_of(double speed, double width)
+{
+    return (struct link){ pcie_generation(speed), width >= 1 && width <= WIDEST_LINK ? width : NAN };
+}
+
+/* Moves a device's path to the bridge above it. False, with the path empty, when there is none. */
+static bool climb(char path[OS_PATH_SIZE])
+{
+    char pci[PCI_SIZE];
+    char *slash = strrchr(path, '/');
+
+    if (slash)
+        *slash = '\0';
+    slash = strrchr(path, '/');
+    if (!slash || !pci_normalize(pci, slash + 1))
+        path[0] = '\0';
+    return path[0];
+}
+
+bool pcie_locate(const struct card *card, char end[OS_PATH_SIZE], char port[OS_PATH_SIZE])
+{
+    char bridge[OS_PATH_SIZE];
+    int depth = 0;
+
+    if (!os_resolve(end, OS_PATH_SIZE, card->root, "%s", card->device))
+        text_copy(end, OS_PATH_SIZE, card->device);
+    memcpy(bridge, end, OS_PATH_SIZE);
+
+    /* Intel also makes root ports and Thunderbolt switches, so there only the two ports of one switch are climbed. */
+    const bool is_amd = card->vendor_id == AMD, is_intel = card->vendor_id == INTEL;
+    bool behind_switch = false;
+
+    while ((is_amd || (is_intel && depth < SWITCH_DEPTH)) && climb(bridge) &&
+           os_read_number(card->root, "%s/vendor", bridge) == card->vendor_id) {
+        behind_switch = ++depth == SWITCH_DEPTH || is_amd;
+        if (behind_switch)
+            memcpy(end, bridge, OS_PATH_SIZE);
+    }
+    memcpy(port, end, OS_PATH_SIZE);
+    climb(port);
+    return behind_switch;
+}
+
+static struct link read_most(const struct card *card, const char *device)
+{
+    if (!device[0])
+        return (struct link){ NAN, NAN };
+    return link_of(os_read_number(card->root, "%s/max_link_speed", device),
+                   os_read_number(card->root, "%s/max_link_width", device));
+}
+
+static void add_errors(double *sum, const struct card *card, const char *device, const char *file)
+{
+    char text[2048];
+
+    os_read(text, sizeof text, card->root, "%s/%s", device, file);
+
+    const char *total = strstr(text, "TOTAL_ERR_"), *number = total ? strchr(total, ' ') : NULL;
+
+    if (number && number[1] >= '0' && number[1] <= '9')
+        *sum = fmax(*sum, 0) + (double)strtoull(number, NULL, 10);
+}
+
+static void add_device_errors(double *value, const struct card *card, const char *device)
+{
+    add_errors(&value[GPU_PCIE_CORRECTED], card, device, "aer_dev_correctable");
+    add_errors(&value[GPU_PCIE_UNCORRECTED], card, device, "aer_dev_nonfatal");
+    add_errors(&value[GPU_PCIE_UNCORRECTED], card, device, "aer_dev_fatal");
+}
+
+static bool has_slot(const struct card *card, const double *value)
+{
+    const char *pci = card->identity.pci;
+
+    /* What sits on the root bus is part of the processor, or of a virtual machine. */
+    return pci[0] && !text_after(pci, "0000:00:") && value[GPU_INTEGRATED] != 1 && value[GPU_UNIFIED_MEMORY] != 1 &&
+           card->vendor_id != AMD_PROCESSORS;
+}
+
+void pcie_refresh(struct sensors *sensors, double *value)
+{
+    const struct card *card = sensors->card;
+
+    if (!has_slot(card, card->identity.value))
+        return;
+    if (!sensors->pcie.located) {
+        sensors->pcie.behind_switch = pcie_locate(card, sensors->pcie.end, sensors->pcie.port);
+        sensors->pcie.card = read_most(card, sensors->pcie.end);
+        sensors->pcie.slot = read_most(card, sensors->pcie.port);
+        sensors->pcie.located = !isnan(sensors->pcie.card.gen);
+    }
+    /* Each end counts the errors in what it receives. */
+    add_device_errors(value, card, sensors->pcie.end);
+    if (sensors->pcie.port[0])
+        add_device_errors(value, card, sensors->pcie.port);
+    if (sensors->pcie.behind_switch)
+        add_device_errors(value, card, card->device);
+}
+
+static double lesser(double card, double slot)
+{
+    return slot < card ? slot : card;
+}
+
+void pcie_read(struct sensors *sensors, double *value)
+{
+    if (!has_slot(sensors->card, value))
+        return;
+
+    const struct link slot = sensors->pcie.slot, told = sensors->pcie.told;
+    struct link card = sensors->pcie.card, most = card;
+    struct link now = link_of(kept_number(&sensors->files, sensors->pcie.end, "current_link_speed"),
+                              kept_number(&sensors->files, sensors->pcie.end, "current_link_width"));
+
+    /*
+     * With no switch in sight, as in a virtual machine, these may still be the files of the link inside the card.
+     * Arc's is a placeholder of one slow lane. AMD's always runs at its maximum, and its firmware knows the real one.
+     */
+    if (!sensors->pcie.behind_switch) {
+        if (card_is_intel(sensors->card) && !(card.gen > 1) && !(now.gen > 1) && !(now.width > 1))
+            return;
+        if (!isnan(told.gen) && !(now.gen < card.gen || now.width < card.width)) {
+            if (told.gen != now.gen || told.width != now.width)
+                card.gen = NAN;
+            now = (struct link){ told.gen, link_of(NAN, told.width).width };
+            most = sensors->pcie.told_max;
+        }
+    }
+    value[GPU_PCIE_GEN] = now.gen;
+    value[GPU_PCIE_WIDTH] = now.width;
+    value[GPU_PCIE_GEN_CARD] = card.gen;
+    value[GPU_PCIE_GEN_MAX] = lesser(most.gen, slot.gen);
+    value[GPU_PCIE_WIDTH_MAX] = lesser(most.width, slot.width);
+}

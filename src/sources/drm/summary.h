@@ -1,0 +1,23 @@
+/* A card's usage in the model's terms. */
+#pragma once
+
+#include "model/snapshot.h"
+#include "sources/drm/usage.h"
+
+struct process_summary {
+    int pid;
+    enum proc_kind kind;
+    double value[PROC_METRIC_COUNT];
+};
+
+struct summary {
+    double util, encoder, decoder; /* the sums over the clients that can be seen, in percent */
+    double vram_mb;
+    bool has_compute;
+    struct process_summary *processes;
+    size_t count;
+};
+
+/* Replaces what it held. Zero it first, and free its processes last. */
+void summary_fill(struct summary *summary, const struct card_usage *usage);
+void summary_add_processes(const struct summary *summary, struct snapshot *out);
