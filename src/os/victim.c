@@ -1,0 +1,89 @@
+#include "os/victim.h"
+
+#include "os/file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Fields of /proc/PID/stat, numbered as in proc(5), and the kernel's PF_KTHREAD. */
+enum { FIELD_NAME = 2, FIELD_FLAGS = 9, FIELD_START = 22, FLAG_KERNEL_THREAD = 0x00200000 };
+
+const struct os_signal os_signals[OS_SIGNAL_COUNT] = {
+    { "TERM", "asks it to end", SIGTERM },
+    { "KILL", "ends it at once; unsaved work is lost", SIGKILL },
+    { "INT", "interrupts it, as Ctrl-C does", SIGINT },
+    { "HUP", "tells it that its terminal closed", SIGHUP },
+    { "STOP", "freezes it; it keeps its GPU memory", SIGSTOP },
+    { "CONT", "lets a frozen process go on", SIGCONT },
+};
+
+static const char *explain(int error)
+{
+    switch (error) {
+    case ESRCH:
+    case ENOENT:
+        return "it has ended";
+    case EPERM:
+        return "permission was denied";
+    case ENOSYS:
+        return "this kernel cannot pin a process (Linux 5.3 can)";
+    default:
+        return strerror(error);
+    }
+}
+
+static uint64_t stat_field(const char *stat, int field)
+{
+    /* The name may hold spaces and brackets. */
+    const char *at = strrchr(stat, ')');
+
+    for (int passed = FIELD_NAME; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static const char *check_identity(int pid, uint64_t start)
+{
+    char stat[1024];
+
+    if (os_read(stat, sizeof stat, "", "/proc/%d/stat", pid) <= 0)
+        return explain(errno);
+    if (stat_field(stat, FIELD_FLAGS) & FLAG_KERNEL_THREAD)
+        return "it is a kernel thread";
+    return stat_field(stat, FIELD_START) == start ? NULL : "it has ended, and another process has its pid";
+}
+
+const char *os_victim_pin(struct os_victim *victim, int pid, uint64_t start)
+{
+    if (pid == 1)
+        return "it is init, which everything else depends on";
+    if (pid == getpid())
+        return "it is gpuwhy itself";
+    if (pid <= 0 || start == 0)
+        return "it cannot be seen from here, so its pid may be another process's";
+
+    /* Pinned first and checked second: the other order leaves a moment in which the pid can change hands. */
+    victim->fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (victim->fd < 0)
+        return explain(errno);
+
+    const char *refusal = check_identity(pid, start);
+
+    if (refusal)
+        os_victim_release(victim);
+    return refusal;
+}
+
+const char *os_victim_signal(const struct os_victim *victim, const struct os_signal *signal)
+{
+    return syscall(SYS_pidfd_send_signal, victim->fd, signal->number, NULL, 0) == 0 ? NULL : explain(errno);
+}
+
+void os_victim_release(struct os_victim *victim)
+{
+    os_close(&victim->fd);
+}

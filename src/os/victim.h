@@ -1,0 +1,24 @@
+/* Signalling a process. It is pinned first, so that a signal can never reach another that took over its pid. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct os_signal {
+    const char *name, *effect;
+    int number;
+};
+
+enum { OS_SIGNAL_COUNT = 6 };
+/* The gentlest way to end a process is first. */
+extern const struct os_signal os_signals[OS_SIGNAL_COUNT];
+
+struct os_victim {
+    int fd;
+};
+
+/* start is in clock ticks since boot. Both return NULL, or why not, in static words such as "it has ended". */
+const char *os_victim_pin(struct os_victim *victim, int pid, uint64_t start);
+const char *os_victim_signal(const struct os_victim *victim, const struct os_signal *signal);
+/* Only after a pin that succeeded. */
+void os_victim_release(struct os_victim *victim);

@@ -1,0 +1,15 @@
+/* Which of a GPU's metrics are worth a chart, and how each is scaled. */
+#pragma once
+
+#include "tui/graph.h"
+#include "tui/ui.h"
+
+/* Fills out, most telling first, with up to limit charts of what this GPU has readings for. Returns their count. */
+int gpu_charts(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit);
+/* The chart of any one metric. */
+struct chart gpu_chart(const struct ui *ui, const struct gpu *gpu, enum gpu_metric metric);
+
+/* Lays count charts out in rows of across, and fills place with them. */
+void charts_draw(struct ui *ui, struct rect place, const struct chart *charts, int count, int across);
+/* "last 2m", or when paused "2m to 12:04:31". */
+struct words charts_span(const struct ui *ui);

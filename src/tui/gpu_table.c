@@ -1,0 +1,232 @@
+#include "tui/gpu_table.h"
+
+#include "model/alloc.h"
+#include "tui/figures.h"
+#include "tui/graph.h"
+#include "tui/panel.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { WHY_WIDTH = 24, NARROWEST_DETAIL = 8 };
+
+static const struct column all_columns[GPU_COLUMN_COUNT] = {
+    [COLUMN_INDEX] = { "GPU", 3, .right = true },
+    [COLUMN_NAME] = { "NAME", 12, 24, .rank = 9 },
+    [COLUMN_HISTORY] = { "", 7, 60, .rank = 4 },
+    [COLUMN_BUSY] = { "BUSY", 4, .right = true },
+    [COLUMN_SM] = { "SM", 4, .rank = 6, .right = true },
+    [COLUMN_TENSOR] = { "TENSOR", 6, .rank = 11, .right = true },
+    [COLUMN_MEM_BUSY] = { "MEM BW", 6, .rank = 11, .right = true },
+    [COLUMN_MEM_METER] = { "", 5, 20, .rank = 7 },
+    [COLUMN_MEMORY] = { "MEMORY", 7, .rank = 1, .right = true },
+    [COLUMN_TEMP] = { "°C", 3, .rank = 2, .right = true },
+    [COLUMN_FAN] = { "FAN", 4, .rank = 10, .right = true },
+    [COLUMN_POWER_METER] = { "", 6, 20, .rank = 10 },
+    [COLUMN_POWER] = { "POWER", 6, .rank = 3, .right = true },
+    [COLUMN_CLOCK] = { "MHz", 4, .rank = 5, .right = true },
+    [COLUMN_PCIE] = { "PCIE", 8, .rank = 12 },
+    [COLUMN_WHY] = { "WHY", WHY_WIDTH, 36 },
+};
+
+/* Columns that are left out when no GPU has their reading. */
+static const struct {
+    enum gpu_column column;
+    enum gpu_metric metric;
+} optional[] = {
+    { COLUMN_SM, GPU_SM_ACTIVE }, { COLUMN_TENSOR, GPU_TENSOR_ACTIVE },    { COLUMN_MEM_BUSY, GPU_DRAM_ACTIVE },
+    { COLUMN_FAN, GPU_FAN },      { COLUMN_POWER_METER, GPU_POWER_LIMIT }, { COLUMN_PCIE, GPU_PCIE_WIDTH },
+};
+
+enum gpu_metric gpu_busy_metric(const struct gpu *gpu)
+{
+    return isnan(gpu->value[GPU_UTIL]) && !isnan(gpu->value[GPU_SM_ACTIVE]) ? GPU_SM_ACTIVE : GPU_UTIL;
+}
+
+/* "61/80G", "512/980M"; the use alone when the total is unknown. */
+static struct words memory_words(double used_mb, double total_mb)
+{
+    enum { SMALL_CARD_MB = 1000 };
+    const bool small = total_mb < SMALL_CARD_MB;
+    const double unit = small ? 1 : KIB, used = used_mb / unit;
+
+    if (isnan(total_mb))
+        return figure_size(used_mb * MIB);
+    return figure_ratio(figure_fixed(used, !small && used < 9.95, ""), figure(total_mb / unit, small ? "M" : "G"));
+}
+
+static struct words power_words(double watts, double limit)
+{
+    return isnan(limit) ? figure(watts, "W") : figure_ratio(figure(watts, ""), figure(limit, "W"));
+}
+
+static void widen(struct column *column, struct words words)
+{
+    column->width = larger(column->width, (int)strlen(words.text));
+}
+
+void gpu_table_fit(struct gpu_table *table, const struct report *report, struct rect line)
+{
+    const struct snapshot *snapshot = report->snapshot;
+    struct column *columns = table->columns;
+    int longest_name = 0;
+
+    memcpy(columns, all_columns, sizeof all_columns);
+    for (size_t at = 0; at < COUNT_OF(optional); at++) {
+        bool known = false;
+
+        for (size_t i = 0; i < snapshot->gpu_count && !known; i++)
+            known = !isnan(snapshot->gpus[i].value[optional[at].metric]);
+        columns[optional[at].column].width *= known;
+    }
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = &snapshot->gpus[i];
+
+        /* By the limits and not the readings, so that columns stay put. */
+        widen(&columns[COLUMN_MEMORY], memory_words(gpu->value[GPU_VRAM_TOTAL], gpu->value[GPU_VRAM_TOTAL]));
+        widen(&columns[COLUMN_POWER], power_words(gpu->value[GPU_POWER_LIMIT], gpu->value[GPU_POWER_LIMIT]));
+        columns[COLUMN_INDEX].width = larger(columns[COLUMN_INDEX].width, 2 + (int)strlen(figure(gpu->index, "").text));
+        longest_name = larger(longest_name, (int)strlen(gpu_short_name(gpu)));
+        /* The header names GPUs that are all alike. */
+        if (!text_equal(gpu->name, snapshot->gpus[0].name))
+            columns[COLUMN_NAME].rank = 3;
+    }
+    columns[COLUMN_NAME].widest = smaller(columns[COLUMN_NAME].widest, longest_name);
+    if (columns[COLUMN_NAME].rank == all_columns[COLUMN_NAME].rank) {
+        columns[COLUMN_NAME].width = columns[COLUMN_NAME].widest ? larger(4, columns[COLUMN_NAME].widest) : 0;
+        columns[COLUMN_NAME].rank = 13;
+    }
+    columns_fit(columns, GPU_COLUMN_COUNT, line, table->places);
+}
+
+void gpu_table_draw_titles(struct ui *ui, const struct gpu_table *table, int y, unsigned style)
+{
+    for (size_t i = 0; i < GPU_COLUMN_COUNT; i++)
+        panel_label(ui, on_row(table->places[i], y), style, table->columns[i].title, table->columns[i].right);
+}
+
+struct row {
+    struct screen *screen;
+    const struct gpu_table *table;
+    int y;
+};
+
+static struct rect place_of(const struct row *row, enum gpu_column column)
+{
+    return on_row(row->table->places[column], row->y);
+}
+
+static void put(const struct row *row, enum gpu_column column, unsigned style, struct words words)
+{
+    struct rect place = place_of(row, column);
+    char *slash = strchr(words.text, '/');
+
+    /* What a reading is out of matters less than the reading. */
+    if (slash) {
+        draw_right(row->screen, &place, INK_DIM, slash);
+        *slash = '\0';
+    }
+    draw_right(row->screen, &place, text_equal(words.text, "-") ? INK_DIM : style, words.text);
+}
+
+static void put_memory(const struct row *row, double used_mb, double total_mb)
+{
+    graph_meter(row->screen, place_of(row, COLUMN_MEM_METER), used_mb / total_mb, INK_MEMORY);
+    put(row, COLUMN_MEMORY, INK_TEXT, memory_words(used_mb, total_mb));
+}
+
+static void put_readings(const struct row *row, const struct gpu *gpu, unsigned alarm)
+{
+    const double *v = gpu->value;
+    const unsigned reasons = throttle_bits(v[GPU_THROTTLE]);
+    const bool hot = reasons & (THROTTLE_SW_THERMAL | THROTTLE_HW_THERMAL);
+    const bool slowed = hot || reasons & (THROTTLE_HW_SLOWDOWN | THROTTLE_POWER_BRAKE);
+    const bool shares_memory = !(v[GPU_VRAM_TOTAL] > 0) && !isnan(v[GPU_SHARED_USED]);
+
+    put(row, COLUMN_BUSY, BOLD, figure(v[gpu_busy_metric(gpu)], "%"));
+    put(row, COLUMN_SM, INK_TEXT, figure(v[GPU_SM_ACTIVE], "%"));
+    put(row, COLUMN_TENSOR, INK_TEXT, figure(v[GPU_TENSOR_ACTIVE], "%"));
+    put(row, COLUMN_MEM_BUSY, INK_TEXT, figure(v[GPU_DRAM_ACTIVE], "%"));
+    put_memory(row, v[shares_memory ? GPU_SHARED_USED : GPU_VRAM_USED],
+               v[shares_memory ? GPU_SHARED_TOTAL : GPU_VRAM_TOTAL]);
+    put(row, COLUMN_TEMP, hot ? alarm : INK_TEXT, figure(v[GPU_TEMP], ""));
+    put(row, COLUMN_FAN, INK_TEXT, figure(v[GPU_FAN], "%"));
+    graph_meter(row->screen, place_of(row, COLUMN_POWER_METER), v[GPU_POWER] / v[GPU_POWER_LIMIT], INK_POWER);
+    put(row, COLUMN_POWER, INK_TEXT, power_words(v[GPU_POWER], v[GPU_POWER_LIMIT]));
+    put(row, COLUMN_CLOCK, slowed ? alarm : INK_TEXT, figure(v[GPU_CLOCK], ""));
+    if (place_of(row, COLUMN_PCIE).w > 0)
+        draw_in(row->screen, place_of(row, COLUMN_PCIE), INK_DIM, figure_link(v[GPU_PCIE_GEN], v[GPU_PCIE_WIDTH]).text);
+}
+
+/* A GPU that gives no readings has the reason in their place. */
+static void put_state(const struct row *row, const struct gpu *gpu, unsigned style)
+{
+    static const char *const states[GPU_STATE_COUNT] = {
+        [GPU_ASLEEP] = "asleep", [GPU_STALE] = "STALE", [GPU_LOST] = "LOST"
+    };
+    struct rect line = place_of(row, COLUMN_BUSY);
+
+    line.w = place_of(row, COLUMN_WHY).x - 1 - line.x;
+    draw_left(row->screen, &line, style | BOLD, states[gpu->state]);
+    cut_left(&line, 1);
+    if (line.w >= NARROWEST_DETAIL)
+        draw_in(row->screen, line, INK_DIM, gpu->detail);
+}
+
+struct look gpu_look(const struct gpu *gpu, const struct gpu_verdict *verdict)
+{
+    if (verdict->status == STATUS_OK && gpu->state == GPU_ASLEEP)
+        return (struct look){ "z", INK_DIM };
+    return verdict->status == STATUS_OK && verdict->hint ? severity_looks[SEVERITY_INFO]
+                                                         : status_looks[verdict->status];
+}
+
+void gpu_table_draw_gpu(struct ui *ui, const struct gpu_table *table, int y, size_t position)
+{
+    const struct row row = { &ui->screen, table, y };
+    const struct gpu *gpu = &ui->report->snapshot->gpus[position];
+    const struct gpu_verdict *verdict = &ui->report->verdicts[position];
+    const struct look look = gpu_look(gpu, verdict);
+    const bool alarmed = verdict->status == STATUS_WARNING || verdict->status == STATUS_CRITICAL;
+
+    draw_in(row.screen, place_of(&row, COLUMN_INDEX), look.ink, look.sign);
+    put(&row, COLUMN_INDEX, BOLD, figure(gpu->index, ""));
+    draw_in(row.screen, place_of(&row, COLUMN_NAME), INK_TEXT, gpu_short_name(gpu));
+    graph_sparkline(row.screen, place_of(&row, COLUMN_HISTORY), &ui->window,
+                    ui->timeline ? timeline_gpu(ui->timeline, gpu) : NULL, gpu_busy_metric(gpu),
+                    alarmed ? look.ink : INK_WORK);
+    if (gpu->state == GPU_OK)
+        put_readings(&row, gpu, alarmed ? look.ink | BOLD : INK_TEXT);
+    else
+        put_state(&row, gpu, look.ink);
+    draw_in(row.screen, place_of(&row, COLUMN_WHY),
+            alarmed              ? look.ink | BOLD
+            : look.ink == INK_OK ? INK_TEXT
+                                 : look.ink,
+            verdict->why);
+}
+
+void gpu_table_draw_mig(struct ui *ui, const struct gpu_table *table, int y, const struct mig *mig)
+{
+    const struct row row = { &ui->screen, table, y };
+    const struct snapshot *snapshot = ui->report->snapshot;
+    char text[128];
+
+    TEXT_FORMAT(text, "MIG %d  %s", mig->instance, mig->profile);
+    for (size_t i = 0; i < snapshot->proc_count; i++) {
+        const struct proc *proc = &snapshot->procs[i];
+        const struct job *job = proc->gpu_index == mig->gpu_index && proc->mig_instance == mig->instance
+                                    ? snapshot_job(snapshot, proc->job_id)
+                                    : NULL;
+
+        if (job) {
+            TEXT_APPEND(text, "  %s", job->name);
+            break;
+        }
+    }
+    draw_flush_right(row.screen, place_of(&row, COLUMN_INDEX), INK_LINE, "└");
+    graph_meter(row.screen, place_of(&row, COLUMN_HISTORY), mig->sm_active_pct / 100, INK_WORK);
+    put(&row, COLUMN_BUSY, INK_TEXT, figure(mig->sm_active_pct, "%"));
+    put_memory(&row, mig->vram_used_mb, mig->vram_total_mb);
+    draw_in(row.screen, place_of(&row, COLUMN_WHY), INK_DIM, text);
+}

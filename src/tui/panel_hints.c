@@ -1,0 +1,87 @@
+/* The hints, root cause first, one a row. */
+#include "tui/figures.h"
+#include "tui/panel.h"
+
+int hint_position(const struct report *report, const struct hint *hint)
+{
+    int found = -1;
+
+    for (size_t i = 0; hint->name && i < report->hint_count; i++) {
+        const struct hint *other = &report->hints[i];
+        const bool same_gpus =
+            gpu_set_meets(&other->gpus, &hint->gpus) || gpu_set_count(&other->gpus) + gpu_set_count(&hint->gpus) == 0;
+        const bool same_job = !other->job_id[0] || !hint->job_id[0] || text_equal(other->job_id, hint->job_id);
+
+        /* One rule can have several findings on one GPU, such as two Xids. */
+        if (text_equal(other->name, hint->name) && same_gpus && same_job && (found < 0 || other->since == hint->since))
+            found = (int)i;
+    }
+    return found;
+}
+
+int hint_panel_prepare(struct ui *ui)
+{
+    struct cursor *cursor = &ui->cursors[PANEL_HINTS];
+
+    panel_follow(cursor, ui->report->hint_count, ui->focus == PANEL_HINTS ? hint_position(ui->report, &ui->hint) : 0);
+    if (cursor->count > 0)
+        ui->hint = ui->report->hints[cursor->at];
+    return cursor->count;
+}
+
+static void draw_hint(struct ui *ui, struct rect line, const struct hint *hint)
+{
+    enum { NARROWEST_WITH_GPUS = 50, NARROWEST_WITH_NAME = 130, AGE_WIDTH = 5 };
+    struct screen *screen = &ui->screen;
+    const int width = line.w;
+    char gpus[64] = "";
+
+    if (gpu_set_count(&hint->gpus) > 0)
+        TEXT_FORMAT(gpus, "  GPU %s", figure_gpus(&hint->gpus).text);
+    draw_sign(screen, &line, severity_looks[hint->severity]);
+    if (width >= NARROWEST_WITH_GPUS) {
+        draw_flush_right(screen, cut_right(&line, AGE_WIDTH), INK_DIM,
+                         figure_age(ui->report->snapshot->ts - hint->since).text);
+        draw_right(screen, &line, INK_DIM, gpus);
+    }
+    if (width >= NARROWEST_WITH_NAME) {
+        draw_right(screen, &line, INK_DIM, hint->name);
+        cut_right(&line, 2);
+    }
+    draw_in(screen, line, INK_TEXT, hint->summary);
+}
+
+static void describe_none(const struct report *report, char *out, size_t size)
+{
+    if (report->pending_count > 0)
+        text_format(out, size, "None so far; %s still watching",
+                    words_for_count((double)report->pending_count, "rule").text);
+    else
+        text_copy(out, size, "None");
+}
+
+void hint_panel_draw(struct ui *ui, struct rect place)
+{
+    const bool focused = ui->focus == PANEL_HINTS;
+    struct frame_parts parts = panel_frame(ui, place, "Hints", false, focused);
+    struct cursor *cursor = &ui->cursors[PANEL_HINTS];
+    char text[80];
+
+    cursor->shown = parts.rows.h;
+    cursor_reveal(cursor, cursor->at, cursor->count);
+    draw_scrollbar(&ui->screen, parts.scrollbar, cursor->first, cursor->shown, cursor->count);
+    if (cursor->count == 0) {
+        describe_none(ui->report, text, sizeof text);
+        draw_in(&ui->screen, panel_row(ui, PANEL_HINTS, cut_top(&parts.rows, 1), 0), INK_DIM, text);
+    }
+    if (cursor->count > cursor->shown) {
+        TEXT_FORMAT(text, "%d/%d", cursor->at + 1, cursor->count);
+        panel_label(ui, parts.aside, INK_DIM, text, true);
+    }
+    for (int i = cursor->first; i < cursor->count && parts.rows.h > 0; i++) {
+        const struct rect row = cut_top(&parts.rows, 1);
+
+        draw_hint(ui, panel_row(ui, PANEL_HINTS, row, i), &ui->report->hints[i]);
+        panel_highlight(ui, PANEL_HINTS, row, i);
+    }
+}
