@@ -95,8 +95,8 @@ TEST(look_alikes_are_no_events)
                           "{\"_TRANSPORT\":\"stdout\",\"MESSAGE\":\"" XID "\"}",
                           "r8169 0000:02:00.0 eth0: RTL8168h/8111h, 00:00:00:00:00:00, XID 541, IRQ 130",
                           "NVRM: GPU at PCI:0000:9b:00: GPU-00000000-0000-0000-0000-000000000001",
-                          "python3 invoked oom-killer: gfp_mask=0x140cca", "NVRM: Xid (PCI:0000:9b:00): ",
-                          "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.54",
+                          "python3 invoked oom-killer: gfp_mask=0x140cca",
+                          "NVRM: Xid (PCI:0000:9b:00): ", "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.54",
                           "ixgbe 0000:04:00.0: Resetting adapter for a new MTU",
                           "pcieport 0000:00:01.0: AER: Corrected error received: 0000:01:00.0"),
                      0);
@@ -188,7 +188,8 @@ TEST(amdgpu_events_get_their_culprits)
                           "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ring gfx timeout, signaled seq=1, emitted seq=3",
                           "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* Process information: process Xorg pid 9 thread "
                           "Xorg:cs0 pid 10",
-                          AMD "GPU reset begin!", "[drm] VRAM is lost due to GPU reset!", AMD "GPU reset(2) succeeded!"),
+                          AMD "GPU reset begin!", "[drm] VRAM is lost due to GPU reset!",
+                          AMD "GPU reset(2) succeeded!"),
                      3);
     assert_marker(0, MARKER_PAGE_FAULT, "0000:03:00.0", 70, "llama");
     assert_marker(1, MARKER_GPU_HANG, "0000:03:00.0", 9, "Xorg");

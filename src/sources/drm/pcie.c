@@ -24,8 +24,7 @@ static struct link link_of(double speed, double width)
     return (struct link){ pcie_generation(speed), width >= 1 && width <= WIDEST_LINK ? width : NAN };
 }
 
-/* Moves a device's path to the bridge above it. False, with the path empty, when there is none. */
-static bool climb(char path[OS_PATH_SIZE])
+bool pcie_climb(char path[OS_PATH_SIZE])
 {
     char pci[PCI_SIZE];
     char *slash = strrchr(path, '/');
@@ -38,7 +37,8 @@ static bool climb(char path[OS_PATH_SIZE])
     return path[0];
 }
 
-bool pcie_locate(const struct card *card, char end[OS_PATH_SIZE], char port[OS_PATH_SIZE])
+/* Finds the two ends of the link to the slot. Returns whether the card has a switch of its own. */
+static bool locate(const struct card *card, char end[OS_PATH_SIZE], char port[OS_PATH_SIZE])
 {
     char bridge[OS_PATH_SIZE];
     int depth = 0;
@@ -51,14 +51,14 @@ bool pcie_locate(const struct card *card, char end[OS_PATH_SIZE], char port[OS_P
     const bool is_amd = card->vendor_id == AMD, is_intel = card->vendor_id == INTEL;
     bool behind_switch = false;
 
-    while ((is_amd || (is_intel && depth < SWITCH_DEPTH)) && climb(bridge) &&
+    while ((is_amd || (is_intel && depth < SWITCH_DEPTH)) && pcie_climb(bridge) &&
            os_read_number(card->root, "%s/vendor", bridge) == card->vendor_id) {
         behind_switch = ++depth == SWITCH_DEPTH || is_amd;
         if (behind_switch)
             memcpy(end, bridge, OS_PATH_SIZE);
     }
     memcpy(port, end, OS_PATH_SIZE);
-    climb(port);
+    pcie_climb(port);
     return behind_switch;
 }
 
@@ -105,7 +105,7 @@ void pcie_refresh(struct sensors *sensors, double *value)
     if (!has_slot(card, card->identity.value))
         return;
     if (!sensors->pcie.located) {
-        sensors->pcie.behind_switch = pcie_locate(card, sensors->pcie.end, sensors->pcie.port);
+        sensors->pcie.behind_switch = locate(card, sensors->pcie.end, sensors->pcie.port);
         sensors->pcie.card = read_most(card, sensors->pcie.end);
         sensors->pcie.slot = read_most(card, sensors->pcie.port);
         sensors->pcie.located = !isnan(sensors->pcie.card.gen);

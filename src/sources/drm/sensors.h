@@ -107,5 +107,5 @@ void intel_close(struct sensors *sensors);
 double pcie_generation(double speed);
 void pcie_refresh(struct sensors *sensors, double *value);
 void pcie_read(struct sensors *sensors, double *value);
-/* The directories of the two ends of the card's link to its slot. It touches no hardware. */
-bool pcie_locate(const struct card *card, char end[OS_PATH_SIZE], char port[OS_PATH_SIZE]);
+/* Moves a device's path to the bridge above it. False, with the path empty, when there is none. */
+bool pcie_climb(char path[OS_PATH_SIZE]);
