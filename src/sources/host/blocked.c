@@ -3,7 +3,9 @@
 #include "model/alloc.h"
 #include "model/text.h"
 #include "os/machine.h"
+#include "sources/host/threads.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,11 +92,17 @@ static bool look_for_terminal_read(const struct process *process, const char *ro
     return strstr(text, "tty_read") || (text_equal(text, "wait_woken") && is_terminal(root, process->pid, 0));
 }
 
-bool blocked_on_terminal(struct process *process, const struct reader *reader)
+double blocked_on_terminal(struct process *process, const struct reader *reader)
 {
-    if (process->stat.state != 'S')
+    const double rest = threads_main_rest(process);
+
+    if (process->threads.readings < 2)
+        return NAN;
+    if (process->stat.state != 'S' || isnan(rest))
         return false;
-    if (process->ran && (process->stat.has_terminal || reader->dumped || is_terminal(reader->root, process->pid, 0)))
+    if (!process->terminal_checked || rest != process->terminal_checked_rest)
         process->reads_terminal = look_for_terminal_read(process, reader->root);
+    process->terminal_checked = true;
+    process->terminal_checked_rest = rest;
     return process->reads_terminal;
 }

@@ -8,5 +8,5 @@
  * kind ("disk", "nfs", "fuse"...), or "" when that is unknown; else NULL. traffic is its process's, in bytes a second.
  */
 const char *blocked_on_storage(char state, const char *wait_channel, double traffic);
-/* Whether its main thread waits for terminal input. Looks again only when it has run. */
-bool blocked_on_terminal(struct process *process, const struct reader *reader);
+/* Whether its main thread waits for terminal input: 1, 0, or NaN until its second reading. Looks once in each sleep. */
+double blocked_on_terminal(struct process *process, const struct reader *reader);

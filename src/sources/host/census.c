@@ -8,7 +8,7 @@
 
 /* In looks at a process's CPU clock. Reading its stat file costs as much as several. */
 enum { STAT_COST = 6, SLICE = 2500, ALLOWANCE = 6000, CURIOUS_PER_S = 40, FOR_A_JOB_PER_S = 1000 };
-enum { MOST_SUSPECTS = 128 };
+enum { MOST_SUSPECTS = 128, LONGEST_REST_S = 20 };
 /* Less CPU time than this, in all or since the last round, is not worth a closer look. */
 static const double NOTABLE_CPU_S = 0.05;
 static const double BUSY_SHARE = 0.1;
@@ -129,6 +129,20 @@ static void end_round(struct census *census)
     census->current_count = 0;
 }
 
+/*
+ * One busy tick is no reason to look, unless it is the first that can be judged. Short-lived processes, such as a
+ * build's, are never all found, so each round that leaves CPU use unexplained is followed by a longer rest.
+ */
+static bool is_worth_a_slice(struct census *census, const struct reader *reader, enum census_need need)
+{
+    if (need != CENSUS_FOR_CURIOSITY) {
+        census->curious_ticks = census->curious_rounds = 0;
+        census->rest_until = 0;
+        return need == CENSUS_FOR_A_JOB;
+    }
+    return (++census->curious_ticks > 1 || reader->tick <= 2) && reader->now >= census->rest_until;
+}
+
 void census_advance(struct census *census, struct process_table *table, struct reader *reader, enum census_need need,
                     bool find_children)
 {
@@ -138,7 +152,7 @@ void census_advance(struct census *census, struct process_table *table, struct r
     census->spent = fmax(census->spent - earned, 0);
     census->spent_at = reader->now;
     /* Saves up, since a few larger slices cost less than many thin ones. */
-    if (need == CENSUS_NOT_NEEDED || (census->spent > ALLOWANCE - SLICE / 4.0))
+    if (!is_worth_a_slice(census, reader, need) || census->spent > ALLOWANCE - SLICE / 4.0)
         return;
 
     const double stop_at = fmin(census->spent + SLICE, ALLOWANCE);
@@ -152,8 +166,10 @@ void census_advance(struct census *census, struct process_table *table, struct r
             look_at(census, table, reader, procfs_pid(name), find_children);
     if (find_children && census->current_count > first)
         follow_children(census->current + first, census->current_count - first, table, reader);
-    if (!name)
+    if (!name) {
         end_round(census);
+        census->rest_until = reader->now + fmin(census->curious_rounds++, LONGEST_REST_S);
+    }
 }
 
 void census_free(struct census *census)

@@ -17,7 +17,9 @@ struct census {
     struct os_dir *listing;              /* of the round under way */
     struct sighting *previous, *current; /* the processes of the last whole round, by pid, and of this one */
     size_t previous_count, current_count;
-    double spent, spent_at; /* of the allowance */
+    double spent, spent_at;                 /* of the allowance */
+    unsigned curious_ticks, curious_rounds; /* in a row */
+    double rest_until;
 };
 
 /*

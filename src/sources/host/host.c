@@ -234,7 +234,7 @@ void host_close(struct host *host)
     jobs_free(&host->jobs);
     processes_free(&host->processes, &host->reader);
     cgroups_free(&host->cgroups, &host->reader);
-    surroundings_free(&host->surroundings);
+    surroundings_free(&host->surroundings, &host->reader);
     node_free(&host->node, &host->reader);
     allocations_free(&host->allocations);
     census_free(&host->census);

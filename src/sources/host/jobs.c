@@ -6,10 +6,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* What the threads of all jobs may cost in one tick, in files read and short sleeps. */
-enum { THREAD_READS = 450, FEWEST_READS_A_PROCESS = 16, THREAD_PAUSES = 24 };
+enum { THREAD_READS = 300, FEWEST_READS_A_PROCESS = 16, THREAD_PAUSES = 24 };
 enum { LISTING_PERIOD_S = 5, DEEPEST_TREE = 64 };
 
 char *jobs_find_self(struct job_table *jobs, struct reader *reader)
@@ -82,22 +81,31 @@ struct tracked_job *jobs_find(const struct job_table *jobs, const char *id)
     return NULL;
 }
 
+static bool is_job_of(const struct job_table *jobs, const struct tracked_job *job, const struct process *top)
+{
+    if (is_owned(jobs, top))
+        return text_equal(job->id, top->identity.owner.job_id);
+    return job->owner.kind == JOB_PROCESS_TREE && job->root_pid == top->pid && job->root_start == top->stat.start;
+}
+
 static struct tracked_job *find_or_add_job(struct job_table *jobs, const struct process *top)
 {
+    /* Drivers list their processes in the same order in each tick, so the search starts after the last job found. */
+    for (size_t tried = 0; tried < jobs->count; tried++) {
+        jobs->last_found = (jobs->last_found + 1) % jobs->count;
+        if (is_job_of(jobs, jobs->all[jobs->last_found], top))
+            return jobs->all[jobs->last_found];
+    }
+
+    struct tracked_job *job = *APPEND(jobs->all, jobs->count) = alloc_zeroed(1, sizeof *job);
     const bool owned = is_owned(jobs, top);
-    char id[JOB_ID_SIZE];
 
     if (owned)
-        TEXT_COPY(id, top->identity.owner.job_id);
+        TEXT_COPY(job->id, top->identity.owner.job_id);
     else
-        TEXT_FORMAT(id, "process-%d-%" PRIu64, top->pid, top->stat.start);
-
-    struct tracked_job *job = jobs_find(jobs, id);
-
-    if (job)
-        return job;
-    job = *APPEND(jobs->all, jobs->count) = alloc_zeroed(1, sizeof *job);
-    memcpy(job->id, id, sizeof id);
+        TEXT_FORMAT(job->id, "process-%d-%" PRIu64, top->pid, top->stat.start);
+    job->root_pid = top->pid;
+    job->root_start = top->stat.start;
     job->owner = top->identity.owner;
     job->owner_path = alloc_string(top->identity.cgroup);
     job->owner_path[job->owner.path_length] = '\0';
@@ -189,8 +197,7 @@ static void enrol(struct job_table *jobs, struct reader *reader, struct process 
     process->wanted = process->enrolled = true;
     *APPEND(process->job->members, process->job->member_count) = process;
     pass->reads_left = lround(fmax(THREAD_READS * threads / fmax(jobs->thread_count, threads), FEWEST_READS_A_PROCESS));
-    process_read_io(process, reader);
-    threads_read(process, reader, pass);
+    process_read_details(process, reader, pass);
     if (!is_owned(jobs, process) && is_launcher(jobs, process))
         pass->child_count = listed;
     else

@@ -9,6 +9,8 @@ struct tracked_job {
     char id[JOB_ID_SIZE];
     struct owner owner; /* its kind is JOB_PROCESS_TREE for one that shares gpuwhy's own container or Slurm job */
     char *owner_path;
+    int root_pid; /* with root_start, what tells one process tree from another */
+    uint64_t root_start;
     double listing_due, listed_forks;
 
     /* Filled in by names.h and allocations.h. */
@@ -29,7 +31,7 @@ struct tracked_job {
 /* Starts zeroed. */
 struct job_table {
     struct tracked_job **all;
-    size_t count;
+    size_t count, last_found;
     struct owner own_owner;
     int own_line[32]; /* gpuwhy's pid, then those of its ancestors */
     size_t own_line_length;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { BUSY_PCT = 70, WAITING_PCT = 20, SWAPPING_FAULTS_PER_S = 10, CLOSE_WATCH_S = 3, MOST_MEMBERS_LISTED = 512 };
+enum { WAITING_PCT = 20, SWAPPING_FAULTS_PER_S = 10, CLOSE_WATCH_S = 3, MOST_MEMBERS_LISTED = 512 };
 
 static bool is_worker(const struct process *process)
 {
@@ -55,7 +55,6 @@ static struct cpu_set measure_principals(struct host *host, const struct tracked
     struct cpu_set cpus = { 0 };
     int memory_node = tracked->lead->identity.memory_node;
 
-    value[JOB_INTERACTIVE] = false;
     for (size_t i = 0; i < tracked->member_count; i++) {
         struct process *process = tracked->members[i];
 
@@ -64,8 +63,7 @@ static struct cpu_set measure_principals(struct host *host, const struct tracked
         cpu_set_merge(&cpus, &process->identity.cpus);
         if (process->identity.memory_node != memory_node)
             memory_node = -1;
-        if (blocked_on_terminal(process, &host->reader))
-            value[JOB_INTERACTIVE] = true;
+        value[JOB_INTERACTIVE] = fmax(value[JOB_INTERACTIVE], blocked_on_terminal(process, &host->reader));
         value[JOB_AGE] = fmin(value[JOB_AGE], process_age(process->holds_gpu ? process : tracked->top, &host->reader));
     }
     value[JOB_GPU_LIBRARIES] = !tracked->lead->holds_gpu && tracked->burns_cpu;

@@ -113,10 +113,7 @@ void outsiders_search(struct host *host, bool gpu_users_hidden)
 
         if (serves_gpu || !(process->suspect || job) || !falls_back_to_cpu(process, &host->reader))
             continue;
-
-        struct tracked_job *seeded = jobs_seed(&host->jobs, table, &host->reader, process);
-
-        seeded->burns_cpu = true;
+        jobs_seed(&host->jobs, table, &host->reader, process)->burns_cpu = true;
     }
 }
 

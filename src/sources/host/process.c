@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Seconds for which a reading is trusted. A young process is still setting its title, affinity and cgroup. */
-enum { QUIET_STAT_S = 15, YOUNG_IDENTITY_S = 1, BUSY_IDENTITY_S = 10, QUIET_IDENTITY_S = 120, YOUNG_S = 10 };
+/* Seconds for which a reading is trusted. */
+enum { QUIET_STAT_S = 15, COMMAND_S = 10, IDENTITY_S = 30, QUIET_IDENTITY_S = 120, DOZING_DETAILS_S = 3 };
+/* A process that uses less CPU than this only wakes to look around. */
+static const double DOZING_PCT = 0.2;
 enum { LONGEST_COMMAND = 2048 };
 
 static void replace_string(char **string, const char *text)
@@ -27,14 +29,16 @@ bool process_memory_is_safe(const struct process *process)
     return process->stat.state != 'D';
 }
 
-static void read_command(struct process *process, const char *root)
+static void read_command(struct process *process, const struct reader *reader)
 {
     struct identity *identity = &process->identity;
     char arguments[LONGEST_COMMAND] = "", command[LONGEST_COMMAND];
     long length = 0;
 
+    identity->command_read_at = reader->now;
+    identity->command_ran_since = !process_memory_is_safe(process);
     if (process_memory_is_safe(process))
-        length = os_read(arguments, sizeof arguments, root, "/proc/%d/cmdline", process->pid);
+        length = os_read(arguments, sizeof arguments, reader->root, "/proc/%d/cmdline", process->pid);
     while (length > 0 && (unsigned char)arguments[length - 1] <= ' ')
         arguments[--length] = '\0';
     if (length > 0)
@@ -72,13 +76,14 @@ static void read_cgroups(struct process *process, struct reader *reader)
     if (identity->cgroups && (!reader->scratch[0] || text_equal(identity->cgroups, reader->scratch)))
         return;
     replace_string(&identity->cgroups, reader->scratch);
+    identity->network_namespace[0] = '\0';
     identity->owner = owner_of_process(identity->cgroups, path, sizeof path);
     replace_string(&identity->cgroup, path);
 }
 
 static void read_identity(struct process *process, struct reader *reader)
 {
-    read_command(process, reader->root);
+    read_command(process, reader);
     read_status(process, reader);
     read_cgroups(process, reader);
     process->identity.read_at = reader->now;
@@ -86,30 +91,48 @@ static void read_identity(struct process *process, struct reader *reader)
     pulse_beat(reader->pulse);
 }
 
+/* Each pid's period differs a little, so that processes which were found together are not read together. */
+static bool is_older(const struct process *process, const struct reader *reader, double read_at, double max_age)
+{
+    return reader->now - read_at >= max_age * (0.9 - (process->pid % 16) / 48.0);
+}
+
 void process_freshen_identity(struct process *process, struct reader *reader, double max_age)
 {
-    /* Each pid's period differs a little, so that processes which were found together are not read together. */
-    const double spread = 0.9 - (process->pid % 16) / 48.0;
-
-    if (reader->now - process->identity.read_at >= max_age * spread)
+    if (is_older(process, reader, process->identity.read_at, max_age))
         read_identity(process, reader);
 }
 
-static double identity_max_age(const struct process *process, const struct reader *reader)
+/* A young process is still setting its title, affinity and cgroup, so a reading is trusted in step with its age. */
+static void keep_identity_fresh(struct process *process, struct reader *reader)
 {
-    if (!process->identity.ran_since)
-        return QUIET_IDENTITY_S;
-    return reader->dumped || process_age(process, reader) < YOUNG_S ? YOUNG_IDENTITY_S : BUSY_IDENTITY_S;
+    const double age = reader->dumped ? 1 : fmax(process_age(process, reader), 1);
+
+    process_freshen_identity(process, reader,
+                             process->identity.ran_since ? fmin(2 * age, IDENTITY_S) : QUIET_IDENTITY_S);
+    if (process->identity.command_ran_since &&
+        is_older(process, reader, process->identity.command_read_at, fmin(age / 2, COMMAND_S)))
+        read_command(process, reader);
+}
+
+static bool fetch_stat(struct process *process, struct reader *reader, struct task_stat *stat)
+{
+    char text[4096];
+
+    if (reader_read(reader, &process->stat_file, text, sizeof text, "/proc/%d/stat", process->pid) >= 0 ||
+        !reader->dumped)
+        return procfs_stat(text, stat);
+    /* A dumped tree may have any of the other files instead. */
+    os_read(text, sizeof text, reader->root, "/proc/%d/status", process->pid);
+    return procfs_stat_from_status(text, stat) || os_exists(reader->root, "/proc/%d/cmdline", process->pid);
 }
 
 static void read_stat(struct process *process, struct reader *reader)
 {
     const bool first = !process->stat.state;
     struct task_stat stat;
-    char text[1024];
 
-    reader_read(reader, &process->stat_file, text, sizeof text, "/proc/%d/stat", process->pid);
-    if (!procfs_stat(text, &stat) || (!first && stat.start != process->stat.start)) {
+    if (!fetch_stat(process, reader, &stat) || (!first && stat.start != process->stat.start)) {
         process->gone = true;
         return;
     }
@@ -122,11 +145,12 @@ static void read_stat(struct process *process, struct reader *reader)
     if (execed) {
         free(process->identity.command);
         process->identity.command = NULL;
+        process->identity.network_namespace[0] = '\0';
     }
     if (first || execed)
         read_identity(process, reader);
     else if (!process->identity.has_arguments && stat.state != 'Z')
-        read_command(process, reader->root);
+        read_command(process, reader);
 }
 
 /* A sleeping process that has used no CPU time cannot have changed much, and its clock says so cheaply. */
@@ -145,18 +169,20 @@ static void refresh(struct process *process, struct reader *reader)
         cpu_seconds = process->stat.cpu_ticks / reader->ticks_per_second;
     rate_update(&process->cpu_seconds, cpu_seconds, now);
     rate_update(&process->major_faults, process->stat.major_faults, now);
-    process->identity.ran_since |= process->ran && state;
-    process_freshen_identity(process, reader, identity_max_age(process, reader));
+    if (process->ran)
+        process->ran_tick = reader->tick;
+    if (process->ran && process->identity.read_at < reader->now)
+        process->identity.ran_since = process->identity.command_ran_since = true;
+    keep_identity_fresh(process, reader);
 }
 
-void process_read_io(struct process *process, struct reader *reader)
+static void read_io(struct process *process, struct reader *reader)
 {
     double fetched = process->fetched.total, stored = process->stored.total, read = process->read_calls.total;
     char text[512];
 
-    if (process->fetched.at == reader->now)
-        return;
-    if (process->ran || process->fetched.at == 0) {
+    if (process->io_tick < process->ran_tick) {
+        process->io_tick = reader->tick;
         if (reader_read(reader, &process->io_file, text, sizeof text, "/proc/%d/io", process->pid) > 0)
             process->io_denied = false;
         else if (errno == EACCES || errno == EPERM)
@@ -168,6 +194,21 @@ void process_read_io(struct process *process, struct reader *reader)
     rate_update(&process->fetched, fetched, reader->now);
     rate_update(&process->stored, stored, reader->now);
     rate_update(&process->read_calls, read, reader->now);
+}
+
+static bool is_dozing(const struct process *process, const struct reader *reader)
+{
+    return reader->our_pids && process->stat.state == 'S' && process_cpu_pct(process) < DOZING_PCT &&
+           !(process_storage_traffic(process) > 0) && threads_are_calm(process);
+}
+
+void process_read_details(struct process *process, struct reader *reader, struct thread_pass *pass)
+{
+    if (process->ran && reader->now < process->details_due && is_dozing(process, reader))
+        return;
+    process->details_due = reader->now + DOZING_DETAILS_S - (process->pid % 4) / 4.0;
+    read_io(process, reader);
+    threads_read(process, reader, pass);
 }
 
 size_t process_read_environment(const struct process *process, struct reader *reader)
@@ -186,12 +227,17 @@ double process_age(const struct process *process, const struct reader *reader)
     const double age = reader->uptime - (double)process->stat.start / reader->ticks_per_second;
 
     /* It may have started during this tick. */
-    return age > -1 ? fmax(age, 0) : NAN;
+    return age > -1 && !isnan(process->stat.cpu_ticks) ? fmax(age, 0) : NAN;
 }
 
 double process_cpu_pct(const struct process *process)
 {
     return 100 * rate_per_second(&process->cpu_seconds);
+}
+
+double process_storage_traffic(const struct process *process)
+{
+    return rate_per_second(&process->fetched) + rate_per_second(&process->stored);
 }
 
 double process_rss_mb(const struct process *process, const struct reader *reader)

@@ -7,7 +7,7 @@
 #include "sources/host/procfs.h"
 #include "sources/host/reader.h"
 
-enum { NAMESPACE_SIZE = JOB_ID_SIZE + 8 };
+enum { NAMESPACE_SIZE = JOB_ID_SIZE + 8, NOTABLE_BYTES_PER_S = 64 * 1024 };
 
 /* What seldom changes, and so is seldom read. */
 struct identity {
@@ -22,8 +22,8 @@ struct identity {
     char *cgroup;    /* the path to show */
     struct owner owner;
     char network_namespace[NAMESPACE_SIZE], mount_namespace[NAMESPACE_SIZE]; /* filled in by surroundings.h */
-    double read_at, namespaces_read_at;
-    bool ran_since;
+    double read_at, command_read_at;
+    bool ran_since, command_ran_since;
 };
 
 /* Filled in by threads.h. */
@@ -31,17 +31,21 @@ struct thread_list {
     struct thread *threads; /* by tid */
     size_t count;
     size_t next_active, next; /* where the rounds of the active threads and of all the others go on */
-    double sweep_due;
     unsigned readings;
-    bool has_ended_thread;
+    double listing_due, sweep_due, fork_check_due, minor_faults;
+    bool has_ended_thread, just_faulted, may_have_forked;
     bool children_unlisted; /* the kernel does not list its children, so they have to be searched for */
+    struct kept_file children_file;
 };
+
+struct thread_pass;
 
 struct process {
     int pid;
     struct task_stat stat;
     struct identity identity;
     bool ran; /* since the previous tick; true when that cannot be told */
+    unsigned ran_tick, io_tick;
     bool gone;
     bool suspect; /* it was found busy, and is followed until it rests */
     struct rate cpu_seconds, major_faults;
@@ -49,15 +53,15 @@ struct process {
     bool io_denied;
     struct thread_list threads;
     struct kept_file stat_file, io_file;
-    double stat_due;
+    double stat_due, details_due;
 
     /* Worked out anew in each tick. */
     struct tracked_job *job;
     bool holds_gpu, above_gpu, descends_from_job, enrolled, wanted;
 
     /* Costly findings, and when to look again. */
-    bool opened_gpu, unused_gpu_libraries, orphan, reads_terminal;
-    double opened_gpu_due, libraries_due, busy_at, burning_at;
+    bool opened_gpu, unused_gpu_libraries, orphan, reads_terminal, terminal_checked;
+    double opened_gpu_due, libraries_due, busy_at, burning_at, terminal_checked_rest;
     int orphan_checked_ppid;
 };
 
@@ -79,7 +83,8 @@ struct process *processes_parent(struct process_table *table, struct reader *rea
 void processes_prune(struct process_table *table, struct reader *reader);
 void processes_free(struct process_table *table, struct reader *reader);
 
-void process_read_io(struct process *process, struct reader *reader);
+/* Reads the I/O and the threads of a job's member. */
+void process_read_details(struct process *process, struct reader *reader, struct thread_pass *pass);
 /* Reads its identity again, unless that is younger than max_age seconds. */
 void process_freshen_identity(struct process *process, struct reader *reader, double max_age);
 /* Whether its memory can be read (cmdline, environ, maps) without the risk of waiting for a lock that it holds. */
@@ -89,4 +94,6 @@ size_t process_read_environment(const struct process *process, struct reader *re
 
 double process_age(const struct process *process, const struct reader *reader);
 double process_cpu_pct(const struct process *process);
+/* To and from storage, in bytes a second. */
+double process_storage_traffic(const struct process *process);
 double process_rss_mb(const struct process *process, const struct reader *reader);

@@ -5,7 +5,6 @@
 
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Numbered as in proc(5). */
@@ -15,6 +14,7 @@ enum stat_field {
     STAT_SESSION = 6,
     STAT_TERMINAL = 7,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
@@ -85,6 +85,7 @@ bool procfs_stat(const char *text, struct task_stat *out)
         .start = field[STAT_START] < 0x1p53 ? (uint64_t)field[STAT_START] : 0,
         .cpu_ticks = field[STAT_USER_TIME] + field[STAT_SYSTEM_TIME],
         .io_delay_ticks = field[STAT_IO_DELAY],
+        .minor_faults = field[STAT_MINOR_FAULTS],
         .major_faults = field[STAT_MAJOR_FAULTS],
         .threads = field[STAT_THREADS],
         .rss_pages = field[STAT_RSS],
@@ -92,6 +93,21 @@ bool procfs_stat(const char *text, struct task_stat *out)
     };
     text_clean(out->comm, sizeof out->comm, open + 1, (size_t)(close - open - 1));
     return true;
+}
+
+bool procfs_stat_from_status(const char *text, struct task_stat *out)
+{
+    const char *name = procfs_field(text, "Name:"), *state = procfs_field(text, "State:");
+
+    *out = (struct task_stat){
+        .state = (char)(state && *state >= 'A' ? *state : 'S'),
+        .ppid = whole_number(procfs_number(text, "PPid:"), 0),
+        .last_cpu = -1,
+        .threads = procfs_number(text, "Threads:"),
+    };
+    out->cpu_ticks = out->io_delay_ticks = out->minor_faults = out->major_faults = out->rss_pages = NAN;
+    text_clean(out->comm, sizeof out->comm, name, name ? strcspn(name, "\n") : 0);
+    return text[0] != '\0';
 }
 
 const char *procfs_next_line(const char *line)
@@ -176,7 +192,12 @@ bool procfs_cgroup_path(const char *text, const char *controller, char *out, siz
         const char *path = *list == ':' ? list + 1 + strcspn(list + 1, ":\n") : list;
 
         if (*path == ':' && path[1] == '/' && lists_controller(list + 1, controller)) {
-            snprintf(out, size, "%.*s", (int)strcspn(path + 1, "\n"), path + 1);
+            const size_t length = strcspn(++path, "\n");
+
+            if (length >= size)
+                return false;
+            memcpy(out, path, length);
+            out[length] = '\0';
             return true;
         }
     }

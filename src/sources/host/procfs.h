@@ -16,11 +16,13 @@ struct task_stat {
     bool has_terminal;
     bool never_execed; /* still a copy of the process that forked it */
     uint64_t start;
-    double cpu_ticks, io_delay_ticks, major_faults, threads, rss_pages;
+    double cpu_ticks, io_delay_ticks, minor_faults, major_faults, threads, rss_pages;
     double arguments_at; /* an address that exec changes; 0 for another user's process */
 };
 
 bool procfs_stat(const char *text, struct task_stat *out);
+/* What little of it /proc/PID/status also says. Its start is 0. */
+bool procfs_stat_from_status(const char *text, struct task_stat *out);
 
 /* Reads up to count unsigned decimal numbers from the start of a line. The rest become NaN. NULL counts as empty. */
 void procfs_numbers(const char *line, double *numbers, size_t count);

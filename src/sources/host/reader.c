@@ -1,17 +1,32 @@
 #include "sources/host/reader.h"
 
 #include "os/machine.h"
+#include "os/stream.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
-enum { RETRY_S = 5 };
+/* The kernel gives a file of many records about a page at a time, so a read this long may not be the whole. */
+enum { NEARLY_A_PAGE = 3072, RETRY_S = 5 };
+static const double REWRITE_S = 0.001;
+
+static long read_all(int fd, char *out, size_t size)
+{
+    long length = os_reread(fd, out, size);
+
+    for (long got = length; got >= NEARLY_A_PAGE && (size_t)length + 1 < size; out[length] = '\0') {
+        got = os_read_at(fd, out + length, size - 1 - (size_t)length, (uint64_t)length);
+        length += got > 0 ? got : 0;
+    }
+    return length;
+}
 
 long reader_read(struct reader *reader, struct kept_file *file, char *out, size_t size, const char *path, ...)
 {
     if (file->open || reader->now < file->retry_at) {
-        const long length = os_reread(file->open ? file->fd : -1, out, size);
+        const long length = read_all(file->open ? file->fd : -1, out, size);
 
         if (length < 0 && file->open)
             reader_release(reader, file);
@@ -26,10 +41,15 @@ long reader_read(struct reader *reader, struct kept_file *file, char *out, size_
     va_end(arguments);
     file->fd = os_open(reader->root, "%s", formatted);
 
-    const long length = os_reread(file->fd, out, size);
+    long length = read_all(file->fd, out, size);
 
+    /* A dumped file that is being rewritten is empty for a moment. Only a list of children is empty for good. */
+    if (length == 0 && reader->dumped && !strstr(formatted, "children")) {
+        os_sleep(REWRITE_S);
+        length = read_all(file->fd, out, size);
+    }
     /* Not at the first reading: growing a threaded process's descriptor table takes longer than the first frame. */
-    file->open = length > 0 && file->read_before && reader->spare_descriptors > 0 && os_is_kernel_file(file->fd);
+    file->open = length >= 0 && file->read_before && reader->spare_descriptors > 0 && os_is_kernel_file(file->fd);
     file->read_before = true;
     if (file->open)
         reader->spare_descriptors--;

@@ -30,7 +30,7 @@ struct kept_file {
 };
 
 /*
- * Reads a file that the kernel gives in one piece, and returns as os_reread does. It stays open from its second
+ * Reads a whole file, and returns as os_reread does. It stays open from its second
  * reading on, while descriptors last. One that cannot be opened is not tried again for a few seconds.
  */
 long reader_read(struct reader *reader, struct kept_file *file, char *out, size_t size, const char *path, ...)

@@ -8,10 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double RESTING_PERIOD_S = 2.5;
+
 /* One network namespace, or one mount namespace. */
 struct namespace_use {
     char name[NAMESPACE_SIZE];
-    unsigned read_tick;
+    unsigned used_tick, readings;
+    double read_at;
+    struct kept_file network_file;
     struct rate external, loopback;
     double shm_used, shm_total;
 };
@@ -39,7 +43,7 @@ static void read_network(struct namespace_use *use, struct reader *reader, const
 {
     double external = NAN, loopback = NAN;
 
-    if (os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%d/net/dev", process->pid) < 0 &&
+    if (reader_read(reader, &use->network_file, reader->scratch, SCRATCH_SIZE, "/proc/%d/net/dev", process->pid) < 0 &&
         !process->identity.owner.container[0])
         os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/net/dev");
     procfs_network_bytes(reader->scratch, &external, &loopback);
@@ -60,43 +64,59 @@ static void read_shm(struct namespace_use *use, const char *root, const struct p
     os_close(&shm);
 }
 
+/* In each tick in which a job that sees it has run, and else now and then. */
+static bool is_due(struct namespace_use *use, const struct reader *reader, const struct process *process)
+{
+    const double age = reader->now - use->read_at;
+
+    if (age == 0 || (!process->ran && use->readings >= 2 && age < RESTING_PERIOD_S))
+        return false;
+    use->read_at = reader->now;
+    use->readings++;
+    return true;
+}
+
 void surroundings_measure(struct surroundings *all, struct reader *reader, struct process *process, double *value)
 {
     struct identity *identity = &process->identity;
 
-    if (identity->namespaces_read_at != identity->read_at) {
-        identity->namespaces_read_at = identity->read_at;
+    if (!identity->network_namespace[0]) {
         name_namespace(identity->network_namespace, reader->root, process, "net");
         name_namespace(identity->mount_namespace, reader->root, process, "mnt");
     }
 
     struct namespace_use *use = find_or_add(all, identity->network_namespace);
 
-    if (use->read_tick != reader->tick)
+    if (is_due(use, reader, process))
         read_network(use, reader, process);
-    use->read_tick = reader->tick;
+    use->used_tick = reader->tick;
     value[JOB_NET] = rate_per_second(&use->external);
     value[JOB_LOOPBACK] = rate_per_second(&use->loopback);
 
     use = find_or_add(all, identity->mount_namespace);
-    if (use->read_tick != reader->tick || reader->dumped)
+    if (is_due(use, reader, process) || reader->dumped)
         read_shm(use, reader->root, process);
-    use->read_tick = reader->tick;
+    use->used_tick = reader->tick;
     value[JOB_SHM_USED] = use->shm_used;
     value[JOB_SHM_TOTAL] = use->shm_total;
 }
 
-void surroundings_prune(struct surroundings *all, const struct reader *reader)
+void surroundings_prune(struct surroundings *all, struct reader *reader)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < all->count; i++)
-        if (all->known[i].read_tick == reader->tick)
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->known[i].used_tick == reader->tick)
             all->known[kept++] = all->known[i];
+        else
+            reader_release(reader, &all->known[i].network_file);
+    }
     all->count = kept;
 }
 
-void surroundings_free(struct surroundings *all)
+void surroundings_free(struct surroundings *all, struct reader *reader)
 {
+    for (size_t i = 0; i < all->count; i++)
+        reader_release(reader, &all->known[i].network_file);
     free(all->known);
 }

@@ -12,5 +12,5 @@ struct surroundings {
 /* Sets a job's network rates and its use of /dev/shm, from one of its processes. */
 void surroundings_measure(struct surroundings *all, struct reader *reader, struct process *process, double *value);
 /* Forgets the namespaces that were not measured in this tick. */
-void surroundings_prune(struct surroundings *all, const struct reader *reader);
-void surroundings_free(struct surroundings *all);
+void surroundings_prune(struct surroundings *all, struct reader *reader);
+void surroundings_free(struct surroundings *all, struct reader *reader);

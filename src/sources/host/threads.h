@@ -3,6 +3,9 @@
 
 #include "sources/host/process.h"
 
+/* A thread or process that runs or waits for a CPU for this share of the time is busy. */
+enum { BUSY_PCT = 70 };
+
 /* Sums over threads. Shares are in percent of one thread, and NaN until known. */
 struct time_split {
     double cpu_wait, io_wait, busy_threads;
@@ -23,6 +26,10 @@ struct thread_pass {
 
 /* Read the process's I/O first. */
 void threads_read(struct process *process, struct reader *reader, struct thread_pass *pass);
+/* Whether none of them was active at its last reading, and none seems to have been started since. */
+bool threads_are_calm(const struct process *process);
+/* While the main thread stays in one sleep, a number that stays the same; NaN when it has just run. */
+double threads_main_rest(const struct process *process);
 void threads_free(struct thread_list *list, struct reader *reader);
 
 struct time_split time_split_unknown(void);
