@@ -1,0 +1,45 @@
+/*
+ * Who is who. NVML numbers the GPUs that it lists, but cannot name one that is lost, hung or asleep, and says nothing
+ * of one that it has dropped. The roster names those from the PCI bus and from what it has seen before.
+ */
+#pragma once
+
+#include "sources/nvml/bus.h"
+#include "sources/nvml/card.h"
+
+/* One of NVML's indexes. Those from roster.listed on are the seats of GPUs that it does not list. */
+struct seat {
+    struct card card; /* its reader's alone; the rest is under the source's lock */
+    int index;
+    int member;        /* who the driver said it is, or -1 */
+    bool tried;        /* attaching has returned at least once */
+    bool denied;       /* this user may not open it */
+    bool failing;      /* its latest read gave nothing */
+    bool worked;       /* one has given readings since NVML was started */
+    double idle_since; /* NaN unless it is idle */
+};
+
+struct roster {
+    struct seat **seats; /* each keeps its address until roster_free */
+    size_t seat_count;
+    size_t listed;
+    struct gpu *members; /* every GPU that the driver has named, with its latest state and no readings */
+    size_t member_count;
+};
+
+/* Makes the seats up to that index as needed. */
+struct seat *roster_seat(struct roster *roster, size_t index, const char *root);
+/* NVML now lists this many. If that is a change, nobody is known to be where they were. No read may be under way. */
+void roster_set_listed(struct roster *roster, size_t count, const char *root);
+/* Keeps the identity and state of the seat's GPU, if the driver has named it. */
+void roster_remember(struct roster *roster, struct seat *seat, const struct gpu *gpu);
+/* Drops the members that have gone to another driver, such as one for a virtual machine. */
+void roster_drop_taken(struct roster *roster, const char *root);
+
+/* How many GPUs the driver should list, but does not. */
+size_t roster_missing(const struct roster *roster, const struct bus *bus);
+/* Whether every listed seat has had its chance to be named. */
+bool roster_is_settled(const struct roster *roster);
+/* Who is in that seat, in its last known state. Where that cannot be told, only the index and vendor are set. */
+void roster_identify(const struct roster *roster, const struct bus *bus, size_t index, struct gpu *out);
+void roster_free(struct roster *roster);
