@@ -28,7 +28,24 @@ struct kernel_events {
     char oom_cgroup[192];
 };
 
+/* A line that holds a pattern's words. */
+struct kernel_match {
+    const char *text;
+    const char *words; /* where they are in it */
+    const char *rest;  /* what follows them */
+    char pci[PCI_SIZE];
+};
+
+struct kernel_event *event_begin(struct kernel_events *events, enum marker_kind kind, const struct kernel_match *match);
+/* The latest event of a kind that the line being read could belong to, or NULL. An unknown address matches any. */
+struct kernel_event *event_latest(struct kernel_events *events, enum marker_kind kind, const char *pci);
+/* The same, if it is unfinished. */
+struct kernel_event *event_awaiting(struct kernel_events *events, enum marker_kind kind, const char *pci);
+/* Finishes the event that awaits this line, or else begins one. */
+struct kernel_event *event_resume(struct kernel_events *events, enum marker_kind kind,
+                                  const struct kernel_match *match);
+
 /* Whether a line may be of interest. It is a quick test, and needs no unwrapping. */
-bool kernel_events_concern(const char *line);
+bool kernel_patterns_concern(const char *line);
 /* Takes one line of a message. Returns whether it was part of an event. */
-bool kernel_events_read(struct kernel_events *events, const char *text);
+bool kernel_patterns_read(struct kernel_events *events, const char *text);

@@ -38,12 +38,12 @@ bool kernel_parser_feed(struct kernel_parser *parser, const char *line, const st
     char *rest = NULL;
 
     events->line++;
-    if (!kernel_events_concern(line) || !kernel_record_parse(record, line, clock->now))
+    if (!kernel_patterns_concern(line) || !kernel_record_parse(record, line, clock->now))
         return false;
     events->ts = wall_time_of(record, clock);
     events->moment = isnan(record->since_boot) ? record->date : record->since_boot;
     for (char *text = strtok_r(record->text, "\r\n", &rest); text; text = strtok_r(NULL, "\r\n", &rest))
-        used |= kernel_events_read(events, text + strspn(text, " \t"));
+        used |= kernel_patterns_read(events, text + strspn(text, " \t"));
     return used;
 }
 

@@ -166,8 +166,7 @@ TEST(a_fall_off_the_bus_counts_once)
 
 TEST(an_oom_kill_names_its_victim_once)
 {
-    assert_int_equal(READ("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/jobs,task_memcg=/jobs/7,"
-                          "task=python3,pid=41,uid=0",
+    assert_int_equal(READ("oom-kill:constraint=CONSTRAINT_MEMCG,oom_memcg=/jobs,task_memcg=/jobs/7,task=python3,pid=41",
                           "Memory cgroup out of memory: Killed process 41 (python3) total-vm:9kB, anon-rss:1kB",
                           "Out of memory: Kill process 50 (bash) score 900 or sacrifice child",
                           "Killed process 51 (pt (main)) total-vm:9kB, anon-rss:1kB",

@@ -225,9 +225,13 @@ static void look_for_owner(struct drm *drm, struct slot *slot, const double *val
     slot->unowned_mb = isnan(unowned_mb) ? 0 : unowned_mb;
 }
 
-static bool is_working(const struct summary *clients)
+/* A ROCm process holds its card awake even when it does nothing. */
+static bool is_in_use(const struct slot *slot)
 {
-    return fmax(clients->util, fmax(clients->encoder, clients->decoder)) > IDLE_PCT;
+    const struct summary *clients = &slot->summary;
+
+    return fmax(clients->util, fmax(clients->encoder, clients->decoder)) > IDLE_PCT ||
+           (clients->has_compute && slot->card.driver == DRIVER_AMDGPU);
 }
 
 static void read_card(void *self, void *handle, struct snapshot *out, struct pulse *pulse)
@@ -237,7 +241,7 @@ static void read_card(void *self, void *handle, struct snapshot *out, struct pul
     struct gpu *gpu = &out->gpus[0];
 
     os_lock(drm->lock);
-    const bool resting = os_monotonic() < slot->rest.until && !is_working(&slot->summary);
+    const bool resting = os_monotonic() < slot->rest.until && !is_in_use(slot);
     os_unlock(drm->lock);
 
     if (resting) {
@@ -256,9 +260,7 @@ static void read_card(void *self, void *handle, struct snapshot *out, struct pul
         look_for_owner(drm, slot, gpu->value);
     }
 
-    /* A ROCm process keeps its card awake anyway. */
-    const bool held = slot->summary.has_compute && slot->card.driver == DRIVER_AMDGPU;
-    const bool idle = !(gpu->value[GPU_UTIL] > IDLE_PCT) && !is_working(&slot->summary) && !held;
+    const bool idle = !(gpu->value[GPU_UTIL] > IDLE_PCT) && !is_in_use(slot);
     const bool pause_due = !resting && rest_is_due(&slot->rest, idle, os_monotonic());
     os_unlock(drm->lock);
 

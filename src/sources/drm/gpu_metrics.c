@@ -55,11 +55,11 @@ static const struct throttle_bits chips_own_bits = { 0 };
 
 /* No layout is a prefix of another, so only these exact versions are decoded. */
 static const struct layout {
-    unsigned char format, revision;
-    unsigned short size; /* at least */
+    unsigned short format, revision;
+    unsigned size; /* at least */
     const struct place *places;
     const struct throttle_bits *bits;
-    unsigned short mask_offset, mask_width;
+    unsigned mask_offset, mask_width;
 } layouts[] = {
     { 1, 0, 76, PLACES(CARD_SENSORS(16), LINK(74, 1)), &chips_own_bits, 68, 4 },
     { 1, 1, 96, PLACES(CARD_SENSORS(4), LINK(74, 2)), &chips_own_bits, 68, 4 },
@@ -114,7 +114,7 @@ static uint64_t little_endian(const unsigned char *bytes, size_t width)
 /* The kernel fills the table with ones before the firmware's values go in. */
 static bool is_filled_in(uint64_t number, size_t width)
 {
-    return number != UINT64_MAX >> (64 - 8 * width);
+    return number != (width < sizeof number ? (UINT64_C(1) << 8 * width) - 1 : UINT64_MAX);
 }
 
 static void add(double *sum, double number)

@@ -99,10 +99,11 @@ void card_name(struct card *card)
     struct gpu *gpu = &card->identity;
     char name[LINE_SIZE] = "";
 
-    /* A dumped tree has no lists, and this machine's serve as well. A platform device has a device tree name. */
-    if (card->vendor_id && (look_up(card->root, card, name) || (card->root[0] && look_up("", card, name))))
-        TEXT_COPY(gpu->name, name);
-    else if (os_read_line(name, sizeof name, card->root, "%s/product_name", card->device))
+    /* A dumped tree has no lists, and this machine's serve as well. */
+    const bool listed =
+        card->vendor_id && (look_up(card->root, card, name) || (card->root[0] && look_up("", card, name)));
+
+    if (listed || os_read_line(name, sizeof name, card->root, "%s/product_name", card->device))
         TEXT_COPY(gpu->name, name);
     else if (card->vendor_id)
         TEXT_FORMAT(gpu->name, "%s%s %04x:%04x", maker_of(card), text_after(card->node, "accel") ? "NPU" : "GPU",

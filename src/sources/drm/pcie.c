@@ -142,9 +142,9 @@ void pcie_read(struct sensors *sensors, double *value)
             return;
         if (!isnan(told.gen) && !(now.gen < card.gen || now.width < card.width)) {
             if (told.gen != now.gen || told.width != now.width)
-                card.gen = NAN;
+                card = (struct link){ NAN, NAN };
             now = (struct link){ told.gen, link_of(NAN, told.width).width };
-            most = sensors->pcie.told_max;
+            most = isnan(sensors->pcie.told_max.gen) ? card : sensors->pcie.told_max;
         }
     }
     value[GPU_PCIE_GEN] = now.gen;

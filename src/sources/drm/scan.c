@@ -15,10 +15,11 @@ enum {
     LOOKS_PER_PROCESS = 3,
     MOST_DESCRIPTORS = 20000,  /* of one process */
     FIRST_SWEEP_LOOKS = 30000, /* a step; an ordinary machine is done in one */
-    DUE_LOOKS = 3000,          /* a step, for new processes and known clients */
+    DUE_LOOKS = 1000,          /* a step, for new processes and known clients */
     SWEEP_LOOKS_PER_S = 200,   /* for the rest */
     HURRIED_LOOKS_PER_S = 4000,
-    CLIENT_LOOKS_PER_S = 50, /* for each known client, which may open another GPU */
+    YOUNG_LOOKS_PER_S = 100, /* at most, for each new process */
+    CLIENT_LOOKS_PER_S = 10, /* for each known client, which may open another GPU */
     LISTED_PIDS_PER_S = 1500,
     YOUNG_S = 120, /* a program opens its GPU once it has loaded its libraries and data */
     LONGEST_CREDIT_S = 5,
@@ -136,6 +137,15 @@ static bool is_broker(const struct scan *scan, int pid)
     return text_index(name, brokers, COUNT_OF(brokers)) >= 0;
 }
 
+/* Until a process is looked at again, other than by the sweep. */
+static double pause_after(const struct scanned_process *process, double looks, double age)
+{
+    const double as_client = process->descriptor_count > 0 ? looks / CLIENT_LOOKS_PER_S : INFINITY;
+    const double as_young = age < YOUNG_S && !process->denied ? fmax(age / 4, looks / YOUNG_LOOKS_PER_S) : INFINITY;
+
+    return fmin(as_client, as_young);
+}
+
 /* Returns the looks that it took. */
 static double look_at(const struct scan *scan, struct scanned_process *process, double now)
 {
@@ -151,14 +161,12 @@ static double look_at(const struct scan *scan, struct scanned_process *process, 
             *APPEND(found, count) = descriptor;
     }
     os_dir_close(dir);
+    if (count > 0 && process->descriptor_count == 0)
+        process->broker = is_broker(scan, process->pid);
     free(process->descriptors);
     process->descriptors = found;
     process->descriptor_count = count;
-    process->broker = count > 0 && is_broker(scan, process->pid);
-
-    const double age = now - process->first_seen, pause = (double)looks / CLIENT_LOOKS_PER_S;
-
-    process->due = count > 0 ? now + pause : age < YOUNG_S && !process->denied ? now + fmax(age / 4, pause) : INFINITY;
+    process->due = now + pause_after(process, (double)looks, now - process->first_seen);
     return (double)looks;
 }
 

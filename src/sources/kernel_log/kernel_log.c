@@ -61,18 +61,16 @@ static void close_log(void *self)
     free(log);
 }
 
+/*
+ * The log's clock stands still in suspend, as the monotonic one does. It also drifts by minutes in a long uptime, so
+ * it is not asked about a line that was added since the previous survey. What a pipe brings may be history.
+ */
 static struct kernel_clock clock_now(const struct kernel_log *log)
 {
-    const double now = os_wall_time();
-    /* The log's clock stands still in suspend, as the monotonic one does. */
-    struct kernel_clock clock = { .now = now, .boot = now - os_monotonic(), .untimed = log->watching ? now : NAN };
+    const double now = os_wall_time(), boot = isnan(log->tree_boot) ? now - os_monotonic() : log->tree_boot;
+    const bool just_added = log->tail.caught_up && log->tail.file.kind != OS_FILE_PIPE;
 
-    /* It also drifts by minutes in a long uptime, while a record that has just come is surely of now. */
-    if (log->tail.file.kind == OS_FILE_KERNEL_LOG)
-        clock.boot = log->watching ? NAN : clock.boot;
-    else if (!isnan(log->tree_boot))
-        clock.boot = log->tree_boot;
-    return clock;
+    return (struct kernel_clock){ .now = now, .boot = just_added ? NAN : boot, .untimed = log->watching ? now : NAN };
 }
 
 static void read_lines(struct kernel_log *log, struct pulse *pulse)

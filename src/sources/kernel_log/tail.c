@@ -13,7 +13,7 @@ static void start_over(struct tail *tail)
     tail->offset = tail->file.size > MOST_HISTORY_BYTES ? tail->file.size - MOST_HISTORY_BYTES : 0;
     tail->mark_length = tail->chunk_at = tail->chunk_length = tail->line_length = 0;
     tail->error = 0;
-    tail->ended = false;
+    tail->ended = tail->caught_up = false;
 }
 
 void tail_follow(struct tail *tail, int fd)
@@ -46,6 +46,7 @@ bool tail_fill(struct tail *tail)
 
     tail->error = got < 0 && errno != EAGAIN ? errno : 0;
     tail->ended = got == 0;
+    tail->caught_up |= got <= 0;
     tail->chunk_at = 0;
     tail->chunk_length = got > 0 ? (size_t)got : 0;
     if (regular && got > 0) {

@@ -9,8 +9,9 @@ enum { TAIL_CHUNK_SIZE = 2 * KERNEL_LINE_SIZE, TAIL_MARK_SIZE = 256 };
 struct tail {
     int fd; /* -1 when nothing is followed */
     struct os_file_info file;
-    int error;  /* why the latest read failed, or 0 */
-    bool ended; /* the latest read met the end; for a pipe, nobody is writing */
+    int error;      /* why the latest read failed, or 0 */
+    bool caught_up; /* all that was there at the start has been read */
+    bool ended;     /* the latest read met the end; for a pipe, nobody is writing */
 
     /* In a regular file: how far it has been read, and the bytes just before there. */
     uint64_t offset;
