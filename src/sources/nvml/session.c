@@ -24,7 +24,7 @@ static void scan(struct session *session)
     bus_free(&session->bus);
     session->bus = bus;
     session->scanned = os_monotonic();
-    roster_drop_taken(&session->roster, session->root);
+    seating_drop_taken(&session->seating, session->root);
     os_unlock(session->lock);
 }
 
@@ -104,8 +104,8 @@ static void start(struct session *session, struct pulse *pulse)
         session->has_run = true;
         session->ended = false;
         TEXT_COPY(session->driver_version, version);
-        roster_set_listed(&session->roster, count, session->root);
-        roster_drop_taken(&session->roster, session->root);
+        seating_set_listed(&session->seating, count, session->root);
+        seating_drop_taken(&session->seating, session->root);
     }
     os_unlock(session->lock);
 }
@@ -115,18 +115,18 @@ bool session_stop(struct session *session, struct pulse *pulse)
     os_lock(session->lock);
 
     const bool stopping = session->running && session->readers == 0;
-    const size_t listed = session->roster.listed;
+    const size_t listed = session->seating.listed;
 
     session->running &= !stopping;
     for (size_t i = 0; stopping && i < listed; i++) {
-        session->roster.seats[i]->idle_since = NAN;
-        session->roster.seats[i]->worked = false;
+        session->seating.seats[i]->idle_since = NAN;
+        session->seating.seats[i]->worked = false;
     }
     os_unlock(session->lock);
     if (!stopping)
         return false;
     for (size_t i = 0; i < listed; i++)
-        card_detach(&session->roster.seats[i]->card, &session->api, pulse);
+        card_detach(&session->seating.seats[i]->card, &session->api, pulse);
     shut_down(&session->api, pulse);
     return true;
 }
@@ -138,18 +138,18 @@ static bool should_rest(const struct session *session, double now)
 
     if (session->bus.count == 0)
         return false;
-    for (size_t i = 0; i < session->roster.listed; i++) {
-        const struct seat *seat = session->roster.seats[i];
+    for (size_t i = 0; i < session->seating.listed; i++) {
+        const struct seat *seat = session->seating.seats[i];
         struct gpu gpu;
 
-        roster_identify(&session->roster, &session->bus, i, &gpu);
+        seating_identify(&session->seating, &session->bus, i, &gpu);
 
         const struct bus_card *card = bus_find(&session->bus, gpu.pci);
 
         if (!card || !(card->asleep || (card->may_sleep && now - seat->idle_since >= idle_s)))
             return false;
     }
-    return session->roster.listed > 0;
+    return session->seating.listed > 0;
 }
 
 /* While any GPU works, NVML is left running: with a lost GPU beside it, it might not start again. */
@@ -158,8 +158,8 @@ static bool should_restart(const struct session *session, double now)
     const bool may_retry = now - session->started >= restart_period_s;
     bool all_fail = true, just_began = false;
 
-    for (size_t i = 0; i < session->roster.listed; i++) {
-        const struct seat *seat = session->roster.seats[i];
+    for (size_t i = 0; i < session->seating.listed; i++) {
+        const struct seat *seat = session->seating.seats[i];
 
         all_fail &= seat->failing;
         just_began |= seat->worked;
@@ -175,7 +175,7 @@ static bool has_count_changed(struct session *session, struct pulse *pulse, doub
     if (now - session->counted < count_period_s)
         return false;
     session->counted = now;
-    return count_gpus(&caller, &count) == NV_SUCCESS && count != session->roster.listed;
+    return count_gpus(&caller, &count) == NV_SUCCESS && count != session->seating.listed;
 }
 
 static void tend_running(struct session *session, struct pulse *pulse, double now)
@@ -199,7 +199,7 @@ static void leave_asleep(struct session *session)
     os_lock(session->lock);
     session->failure = NV_SUCCESS;
     if (!session->has_run)
-        roster_set_listed(&session->roster, session->bus.count, session->root);
+        seating_set_listed(&session->seating, session->bus.count, session->root);
     os_unlock(session->lock);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/thread.h"
-#include "sources/nvml/roster.h"
+#include "sources/nvml/seating.h"
 
 /*
  * The surveying thread alone calls the functions below, and alone writes the members, but for those marked as the
@@ -13,7 +13,7 @@ struct session {
     struct os_mutex *lock;
     struct api api;
     struct bus bus;
-    struct roster roster; /* the readers' too */
+    struct seating seating; /* the readers' too */
     char driver_version[32];
 
     bool running;

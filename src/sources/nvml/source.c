@@ -38,11 +38,11 @@ static void set_state(struct gpu *gpu, enum gpu_state state, enum gpu_fault faul
 /* Names the seat's GPU, and returns whether it can be read. If not, its state says why. Call it under the lock. */
 static bool describe_seat(const struct session *session, size_t index, struct gpu *gpu)
 {
-    roster_identify(&session->roster, &session->bus, index, gpu);
+    seating_identify(&session->seating, &session->bus, index, gpu);
     TEXT_COPY(gpu->driver_version, session->driver_version);
 
     const struct bus_card *card = bus_find(&session->bus, gpu->pci);
-    const bool listed = index < session->roster.listed;
+    const bool listed = index < session->seating.listed;
 
     if (card && card->asleep) {
         set_state(gpu, GPU_ASLEEP, FAULT_NONE, "It is suspended to save power, and reading it would wake it");
@@ -55,7 +55,7 @@ static bool describe_seat(const struct session *session, size_t index, struct gp
         set_state(gpu, GPU_LOST, FAULT_MISSING,
                   gpu->uuid[0] ? "The driver no longer lists it"
                                : "It is on the PCI bus, but the driver does not list it");
-    } else if (session->failure != NV_SUCCESS || session->roster.seats[index]->failing) {
+    } else if (session->failure != NV_SUCCESS || session->seating.seats[index]->failing) {
         set_state(gpu, GPU_STALE, FAULT_NONE, "The driver has stopped answering");
     } else {
         set_state(gpu, GPU_ASLEEP, FAULT_NONE, "It was idle, and is left unread so that it can suspend");
@@ -65,7 +65,7 @@ static bool describe_seat(const struct session *session, size_t index, struct gp
 
 static void describe_driver(const struct session *session, size_t denied, struct source_status *status)
 {
-    const size_t listed = session->roster.listed;
+    const size_t listed = session->seating.listed;
 
     if (session->failure != NV_SUCCESS || listed == 0) {
         status->state = session->refusal.state;
@@ -89,18 +89,18 @@ static void describe_driver(const struct session *session, size_t denied, struct
 static void nvml_survey(void *self, struct survey *out, struct pulse *pulse)
 {
     struct session *session = &((struct nvml *)self)->session;
-    struct roster *roster = &session->roster;
+    struct seating *seating = &session->seating;
     size_t denied = 0;
 
     session_tend(session, pulse);
     os_lock(session->lock);
 
     /* A driver that does not start says nothing about which GPUs it would list. */
-    const size_t missing = session->has_run ? roster_missing(roster, &session->bus) : 0;
-    const bool settled = roster_is_settled(roster) || os_monotonic() - session->started > naming_wait_s;
+    const size_t missing = session->has_run ? seating_missing(seating, &session->bus) : 0;
+    const bool settled = seating_is_settled(seating) || os_monotonic() - session->started > naming_wait_s;
 
-    for (size_t i = 0; i < roster->listed + missing && i < MAX_GPUS; i++) {
-        struct seat *seat = roster_seat(roster, i, session->root);
+    for (size_t i = 0; i < seating->listed + missing && i < MAX_GPUS; i++) {
+        struct seat *seat = seating_seat(seating, i, session->root);
 
         denied += seat->denied;
         if (seat->denied)
@@ -108,7 +108,7 @@ static void nvml_survey(void *self, struct survey *out, struct pulse *pulse)
 
         struct device *device = APPEND(out->devices, out->device_count);
 
-        if (describe_seat(session, i, &device->identity) || (i >= roster->listed && !settled))
+        if (describe_seat(session, i, &device->identity) || (i >= seating->listed && !settled))
             device->handle = seat;
     }
     describe_driver(session, denied, &out->status);
@@ -122,11 +122,11 @@ static bool begin_read(struct nvml *nvml, struct seat *seat, struct gpu *gpu)
     const size_t index = (size_t)seat->index;
 
     os_lock(session->lock);
-    if (index >= session->roster.listed) {
+    if (index >= session->seating.listed) {
         /* Which GPU is missing follows from which are not, and their reads are under way. */
         const double deadline = session->started + naming_wait_s;
 
-        while (!roster_is_settled(&session->roster) && os_monotonic() < deadline)
+        while (!seating_is_settled(&session->seating) && os_monotonic() < deadline)
             os_condition_wait(nvml->changed, session->lock, deadline);
     }
 
@@ -146,7 +146,7 @@ static void note_attached(struct nvml *nvml, struct seat *seat, nv_result result
     seat->tried = true;
     seat->denied = result_denied(result) && !seat->card.has_worked;
     if (result == NV_SUCCESS)
-        roster_remember(&nvml->session.roster, seat, &seat->card.gpu);
+        seating_remember(&nvml->session.seating, seat, &seat->card.gpu);
     os_condition_broadcast(nvml->changed);
     os_unlock(nvml->session.lock);
 }
@@ -158,11 +158,11 @@ static void end_read(struct session *session, struct seat *seat, struct gpu *gpu
 
     os_lock(session->lock);
     if (gpu->state != GPU_OK || seat->failing)
-        roster_remember(&session->roster, seat, gpu);
+        seating_remember(&session->seating, seat, gpu);
     if (gpu->state != GPU_OK && seat->member < 0) {
         const struct gpu found = *gpu;
 
-        roster_identify(&session->roster, &session->bus, (size_t)seat->index, gpu);
+        seating_identify(&session->seating, &session->bus, (size_t)seat->index, gpu);
         set_state(gpu, found.state, found.fault, found.detail);
     }
     seat->failing = gpu->state != GPU_OK;
@@ -221,7 +221,7 @@ static void nvml_close(void *self)
     os_unlock(session->lock);
     if (!closed)
         return;
-    roster_free(&session->roster);
+    seating_free(&session->seating);
     bus_free(&session->bus);
     os_condition_free(nvml->changed);
     os_mutex_free(session->lock);
