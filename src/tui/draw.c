@@ -153,7 +153,7 @@ void draw_scrollbar(struct screen *screen, struct rect track, int first, int sho
 }
 
 /* Admits columns rank by rank, and returns the room that is left. */
-static int admit(const struct column *columns, size_t count, int room, struct rect *places)
+static int admit(const struct column *columns, size_t count, int room, int gap, struct rect *places)
 {
     int last_rank = 0;
 
@@ -164,10 +164,10 @@ static int admit(const struct column *columns, size_t count, int room, struct re
             if (columns[i].rank != rank || columns[i].width == 0)
                 continue;
             /* Rank 0 is never left out, but squeezed. */
-            if (columns[i].width >= room && rank > 0)
+            if (columns[i].width + gap > room && rank > 0)
                 return room;
-            places[i].w = clamped(columns[i].width, 0, room - 1);
-            room -= places[i].w + 1;
+            places[i].w = clamped(columns[i].width, 0, room - gap);
+            room -= places[i].w + gap;
         }
     }
     return room;
@@ -178,16 +178,18 @@ void columns_fit(const struct column *columns, size_t count, struct rect line, s
     for (size_t i = 0; i < count; i++)
         places[i] = (struct rect){ 0 };
 
-    /* Each is followed by a space, but for the last. */
-    int room = admit(columns, count, line.w + 1, places), shown = 0;
+    int gap = line.w >= NARROWEST_AIRY ? 2 : 1;
+    /* Each is followed by a gap, but for the last. */
+    int room = admit(columns, count, line.w + gap, gap, places), shown = 0;
 
     for (size_t i = 0; i < count; i++)
         shown += places[i].w > 0;
 
     /* Air between columns comes before their growth, once there is enough for both. */
-    const int gap = room >= 2 * shown ? 2 : 1;
-
-    room -= (gap - 1) * (shown - 1);
+    if (gap == 1 && room >= 2 * shown) {
+        gap++;
+        room -= shown - 1;
+    }
     for (int before = 0; room != before;) {
         before = room;
         for (size_t i = 0; i < count && room > 0; i++) {

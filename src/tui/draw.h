@@ -31,6 +31,9 @@ struct column {
     bool right; /* flush right */
 };
 
+/* From this width on, columns are always two spaces apart. */
+enum { NARROWEST_AIRY = 96 };
+
 /* Gives each column its place in line. One that does not fit gets no width. */
 void columns_fit(const struct column *columns, size_t count, struct rect line, struct rect *places);
 /* place, moved to row y. */

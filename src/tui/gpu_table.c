@@ -13,17 +13,17 @@ enum { WHY_WIDTH = 24, NARROWEST_DETAIL = 8 };
 static const struct column all_columns[GPU_COLUMN_COUNT] = {
     [COLUMN_INDEX] = { "GPU", 3, .right = true },
     [COLUMN_NAME] = { "NAME", 12, 24, .rank = 9 },
-    [COLUMN_HISTORY] = { "", 7, 60, .rank = 4 },
     [COLUMN_BUSY] = { "BUSY", 4, .right = true },
+    [COLUMN_HISTORY] = { "", 7, 80, .rank = 4 },
     [COLUMN_SM] = { "SM", 4, .rank = 6, .right = true },
     [COLUMN_TENSOR] = { "TENSOR", 6, .rank = 11, .right = true },
     [COLUMN_MEM_BUSY] = { "MEM BW", 6, .rank = 11, .right = true },
-    [COLUMN_MEM_METER] = { "", 5, 20, .rank = 7 },
     [COLUMN_MEMORY] = { "MEMORY", 7, .rank = 1, .right = true },
+    [COLUMN_MEM_METER] = { "", 5, 20, .rank = 7 },
     [COLUMN_TEMP] = { "°C", 3, .rank = 2, .right = true },
     [COLUMN_FAN] = { "FAN", 4, .rank = 10, .right = true },
-    [COLUMN_POWER_METER] = { "", 6, 20, .rank = 10 },
     [COLUMN_POWER] = { "POWER", 6, .rank = 3, .right = true },
+    [COLUMN_POWER_METER] = { "", 6, 20, .rank = 10 },
     [COLUMN_CLOCK] = { "MHz", 4, .rank = 5, .right = true },
     [COLUMN_PCIE] = { "PCIE", 8, .rank = 12 },
     [COLUMN_WHY] = { "WHY", WHY_WIDTH, 36 },
@@ -96,6 +96,8 @@ void gpu_table_fit(struct gpu_table *table, const struct report *report, struct 
         columns[COLUMN_NAME].width = columns[COLUMN_NAME].widest ? larger(4, columns[COLUMN_NAME].widest) : 0;
         columns[COLUMN_NAME].rank = 13;
     }
+    if (line.w >= NARROWEST_AIRY)
+        columns[COLUMN_HISTORY].width = line.w / 6;
     columns_fit(columns, GPU_COLUMN_COUNT, line, table->places);
 }
 
@@ -192,13 +194,14 @@ void gpu_table_draw_gpu(struct ui *ui, const struct gpu_table *table, int y, siz
     draw_in(row.screen, place_of(&row, COLUMN_INDEX), look.ink, look.sign);
     put(&row, COLUMN_INDEX, BOLD, figure(gpu->index, ""));
     draw_in(row.screen, place_of(&row, COLUMN_NAME), INK_TEXT, gpu_short_name(gpu));
-    graph_sparkline(row.screen, place_of(&row, COLUMN_HISTORY), &ui->window,
-                    ui->timeline ? timeline_gpu(ui->timeline, gpu) : NULL, gpu_busy_metric(gpu),
-                    alarmed ? look.ink : INK_WORK);
-    if (gpu->state == GPU_OK)
+    if (gpu->state == GPU_OK) {
+        /* Healthy GPUs are drawn quietly, so that the eye goes to the others. */
+        graph_sparkline(row.screen, place_of(&row, COLUMN_HISTORY), &ui->window, timeline_gpu(ui->timeline, gpu),
+                        gpu_busy_metric(gpu), alarmed ? look.ink : INK_WORK | FADED);
         put_readings(&row, gpu, alarmed ? look.ink | BOLD : INK_TEXT);
-    else
+    } else {
         put_state(&row, gpu, look.ink);
+    }
     draw_in(row.screen, place_of(&row, COLUMN_WHY),
             alarmed              ? look.ink | BOLD
             : look.ink == INK_OK ? INK_TEXT

@@ -71,7 +71,7 @@ static struct scale choose_scale(const struct window *window, const struct chart
     window_range(window, chart->track, chart->column, &low, &high);
     if (chart->metric->kind == COUNTER && high > low)
         return (struct scale){ low, fmax(high, chart->line) };
-    high = fmax(high, chart->line);
+    high = fmax(high, chart->line == chart->top ? chart->line : chart->line * overshoot);
     if (chart->top > 0 && !(high > chart->top * overshoot))
         return (struct scale){ 0, chart->top };
     return (struct scale){ 0, round_scale(high, chart->metric->unit) };
@@ -84,7 +84,7 @@ static uint32_t area_cell(enum graphs graphs, int left, int right)
 
     if (graphs == GRAPHS_BRAILLE)
         return 0x2800 | left_dots[left] | right_dots[right];
-    return graphs == GRAPHS_BLOCK ? U'▁' + (uint32_t)right - 1 : (uint32_t) " _-#"[right];
+    return graphs == GRAPHS_BLOCK ? U'▁' + (uint32_t)right - 1 : (uint32_t) " _=#"[right];
 }
 
 static void draw_area(struct screen *screen, struct rect plot, const struct window *window, const struct chart *chart,
@@ -116,9 +116,24 @@ static void draw_area(struct screen *screen, struct rect plot, const struct wind
             const uint32_t code =
                 area_cell(graphs, clamped(height[0] - below, 0, steps), clamped(height[1] - below, 0, steps));
 
-            screen_put(screen, plot.x + x, floor_y - row, inside && graphs == GRAPHS_ASCII ? ':' : code,
+            screen_put(screen, plot.x + x, floor_y - row, code,
                        chart->ink | (inside && graphs != GRAPHS_BLOCK ? FADED : 0));
         }
+    }
+}
+
+/* It passes behind the readings' edge, which is what it is there to be compared with. */
+static void draw_line(struct screen *screen, struct rect plot, double share, enum ink ink)
+{
+    enum { DOTS = 4 };
+    static const uint32_t braille[DOTS] = U"⣀⠤⠒⠉";
+    const int height = steps_of(share, plot.h * DOTS - 1), y = plot.y + plot.h - 1 - height / DOTS;
+
+    for (int x = plot.x; x < plot.x + plot.w; x++) {
+        const struct cell *cell = rect_has(screen->clip, x, y) ? &screen->cells[y * screen->w + x] : NULL;
+
+        if (cell && (!cell->code || cell->style & FADED || cell->code == U'█' || cell->code == '#'))
+            screen_put(screen, x, y, screen->theme.graphs == GRAPHS_BRAILLE ? braille[height % DOTS] : U'╌', ink);
     }
 }
 
@@ -132,11 +147,12 @@ static void draw_title(struct screen *screen, struct rect line, const struct cha
     draw_left(screen, &title, INK_DIM, chart->title);
     cut_left(&line, title.x - line.x + 1);
     draw_left(screen, &line, chart->ink | BOLD, now.text);
-    if (isnan(chart->line) || line.w < draw_measure(screen, limit.text) + draw_measure(screen, chart->line_label) + 2)
+    cut_left(&line, 2);
+    if (isnan(chart->line) || line.w <= draw_measure(screen, limit.text) + draw_measure(screen, chart->line_label))
         return;
-    draw_right(screen, &line, INK_DIM, limit.text);
+    draw_right(screen, &line, chart->line_ink, limit.text);
     cut_right(&line, 1);
-    draw_right(screen, &line, INK_DIM, chart->line_label);
+    draw_right(screen, &line, chart->line_ink, chart->line_label);
 }
 
 void graph_chart(struct screen *screen, struct rect place, const struct window *window, const struct chart *chart)
@@ -157,19 +173,9 @@ void graph_chart(struct screen *screen, struct rect place, const struct window *
                          figure_tick(scale.bottom, chart->metric->unit).text);
     screen_fill(screen, (struct rect){ axis.x + axis.w - 1, place.y, smaller(axis.w, 1), place.h }, U'│', INK_LINE);
     draw_area(screen, place, window, chart, scale);
-    if (isnan(chart->line))
-        return;
-
-    const double share = (chart->line - scale.bottom) / (scale.top - scale.bottom);
-    const int y = place.y + place.h - 1 - smaller(place.h - 1, steps_of(share, 2 * place.h) / 2);
-
-    /* The line passes behind the readings' edge, which is what it is there to be compared with. */
-    for (int x = place.x; x < place.x + place.w; x++) {
-        const struct cell *cell = rect_has(screen->clip, x, y) ? &screen->cells[y * screen->w + x] : NULL;
-
-        if (cell && (!cell->code || cell->style & FADED || cell->code == U'█'))
-            screen_put(screen, x, y, U'╌', INK_DIM);
-    }
+    /* A line at the very top would say nothing that the scale does not. */
+    if (chart->line < scale.top)
+        draw_line(screen, place, (chart->line - scale.bottom) / (scale.top - scale.bottom), chart->line_ink);
 }
 
 void graph_lane(struct screen *screen, struct rect place, const double *reasons, unsigned bit, unsigned style)

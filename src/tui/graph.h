@@ -22,6 +22,7 @@ struct chart {
     double top;             /* the least that the scale reaches; NaN leaves it to the readings */
     double line;            /* a limit or threshold to draw across it, or NaN */
     const char *line_label; /* "limit" */
+    enum ink line_ink;
 };
 
 /* A title row, and under it the graph with its scale. */

@@ -1,7 +1,7 @@
 #include "tui/page.h"
 
+#include "tui/charts.h"
 #include "tui/figures.h"
-#include "tui/gpu_charts.h"
 #include "tui/panel.h"
 
 #include <stdarg.h>

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* A lane holds at least a GPU's number, its use and its why. */
-enum { NARROWEST_LANE = 38, LANE_GAP = 1, SHORTEST_WITH_MAP = 4, MAP_GROUP = 8 };
+enum { NARROWEST_LANE = 38, LANE_GAP = 1, SHORTEST_WITH_MAP = 4, MAP_GROUP = 8, MAP_INDENT = 7 };
 
 struct fold {
     bool migs; /* every GPU's instances, rather than only the selected one's */
@@ -46,7 +46,7 @@ static int divided_up(int count, int parts)
 
 static int map_groups_in(int width)
 {
-    return larger(1, width / (MAP_GROUP + 1));
+    return larger(1, (width - MAP_INDENT + 1) / (MAP_GROUP + 1));
 }
 
 static struct fold choose_fold(const struct ui *ui, int width, int limit)
@@ -89,13 +89,15 @@ static void draw_map(struct ui *ui, struct rect place)
     const struct snapshot *snapshot = ui->report->snapshot;
     const int across = map_groups_in(place.w) * MAP_GROUP;
 
+    draw_in(&ui->screen, (struct rect){ place.x + 1, place.y, MAP_INDENT - 1, place.h }, BOLD, "All");
     for (int i = 0; i < (int)snapshot->gpu_count && i / across < place.h; i++) {
         const struct gpu_verdict *verdict = &ui->report->verdicts[i];
         const struct look look = gpu_look(&snapshot->gpus[i], verdict);
-        const struct rect cell = { place.x + 1 + i % across + i % across / MAP_GROUP, place.y + i / across, 1, 1 };
+        const struct rect cell = { place.x + MAP_INDENT + i % across + i % across / MAP_GROUP, place.y + i / across, 1,
+                                   1 };
 
         if (verdict->status == STATUS_OK)
-            screen_put(&ui->screen, cell.x, cell.y, graph_level(gpu_load(&snapshot->gpus[i]) / 100), INK_WORK);
+            screen_put(&ui->screen, cell.x, cell.y, graph_level(gpu_load(&snapshot->gpus[i]) / 100), INK_WORK | FADED);
         else
             draw_in(&ui->screen, cell, look.ink, look.sign);
         if (ui->spot_count < MAX_SPOTS / 2)

@@ -29,7 +29,8 @@ int hint_panel_prepare(struct ui *ui)
     return cursor->count;
 }
 
-static void draw_hint(struct ui *ui, struct rect line, const struct hint *hint)
+/* Returns the room that is left for its summary. */
+static struct rect draw_margins(struct ui *ui, struct rect line, const struct hint *hint)
 {
     enum { NARROWEST_WITH_GPUS = 50, NARROWEST_WITH_NAME = 130, AGE_WIDTH = 5 };
     struct screen *screen = &ui->screen;
@@ -48,7 +49,7 @@ static void draw_hint(struct ui *ui, struct rect line, const struct hint *hint)
         draw_right(screen, &line, INK_DIM, hint->name);
         cut_right(&line, 2);
     }
-    draw_in(screen, line, INK_TEXT, hint->summary);
+    return line;
 }
 
 static void describe_none(const struct report *report, char *out, size_t size)
@@ -79,9 +80,13 @@ void hint_panel_draw(struct ui *ui, struct rect place)
         panel_label(ui, parts.aside, INK_DIM, text, true);
     }
     for (int i = cursor->first; i < cursor->count && parts.rows.h > 0; i++) {
-        const struct rect row = cut_top(&parts.rows, 1);
+        const struct hint *hint = &ui->report->hints[i];
+        struct rect summary = draw_margins(ui, panel_row(ui, PANEL_HINTS, on_row(parts.rows, parts.rows.y), i), hint);
+        /* It may wrap into the rows that the hints after it do not need. */
+        const int spare = parts.rows.h - (cursor->count - i - 1);
 
-        draw_hint(ui, panel_row(ui, PANEL_HINTS, row, i), &ui->report->hints[i]);
-        panel_highlight(ui, PANEL_HINTS, row, i);
+        summary.h = clamped(draw_rows_for(&ui->screen, summary.w, hint->summary), 1, spare);
+        draw_wrapped(&ui->screen, summary, INK_TEXT, hint->summary);
+        panel_highlight(ui, PANEL_HINTS, cut_top(&parts.rows, summary.h), i);
     }
 }

@@ -11,7 +11,7 @@ enum { HEADING_PID = -1 };
 static const struct column all_columns[FIELD_COUNT] = {
     [FIELD_PID] = { "PID", 7, .right = true },
     [FIELD_USER] = { "USER", 6, 12, .rank = 3 },
-    [FIELD_JOB] = { "JOB", 10, 24, .rank = 6 },
+    [FIELD_JOB] = { "JOB", 14, 24, .rank = 6 },
     [FIELD_GPU] = { "GPU", 4, 8, .rank = 2 },
     [FIELD_BUSY] = { "BUSY", 5, .rank = 4, .right = true },
     [FIELD_VRAM] = { "VRAM", 5, .rank = 1, .right = true },
@@ -161,6 +161,7 @@ static void fit_columns(const struct ui *ui, struct rect line, struct rect *plac
         gpus = larger(gpus, (int)strlen(figure_gpus(&row->gpus).text));
     }
     columns[FIELD_USER].widest = smaller(columns[FIELD_USER].widest, user);
+    columns[FIELD_JOB].width = clamped(job, (int)sizeof "JOB", columns[FIELD_JOB].width);
     columns[FIELD_JOB].widest = smaller(columns[FIELD_JOB].widest, job);
     columns[FIELD_GPU].widest = smaller(columns[FIELD_GPU].widest, gpus);
     if (ui->habits.order.grouping == GROUP_JOB)

@@ -206,7 +206,7 @@ size_t theme_switch(const struct theme *theme, unsigned from, unsigned to, char 
 uint32_t theme_character(const struct theme *theme, uint32_t code)
 {
     static const uint32_t fancy[] = U"─│╭╮╰╯├└┤━┃╌▌▁▂▃▄▅▆▇█▓▒░●▲✖◆▸▾▴▶‖…·×°←→↑↓’";
-    static const char plain[] = "-|++++|`|=#-|_.,-=+*#%+.o!Xi>v^>\"~-x <>^v'";
+    static const char plain[] = "-|++++|`|=#-|_.,-=+*##+.o!Xi>v^>\"~-x <>^v'";
 
     _Static_assert(COUNT_OF(fancy) == COUNT_OF(plain), "each has its stand-in");
     if (code < 0x80 || theme->graphs != GRAPHS_ASCII)

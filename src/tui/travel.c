@@ -39,7 +39,7 @@ struct playback_status travel_status(const struct ui *ui)
     if (ui->feed->playback)
         return ui->feed->playback->status(ui->feed->context);
 
-    const size_t coarse = ui->timeline ? timeline_frames(ui->timeline, TIER_COARSE) : 0;
+    const size_t coarse = timeline_frames(ui->timeline, TIER_COARSE);
     const double position = ui->report ? ui->report->snapshot->ts : NAN;
     struct playback_status status = { position, position, position, .speed = 1, .playing = !ui->paused };
 

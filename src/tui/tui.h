@@ -28,8 +28,8 @@ struct tui_feed {
     const struct os_bell *bell; /* rings when there is a new report or notice; the UI silences it */
     /* Moves on to the newest report, and returns whether there was one. That ends the previous report. */
     bool (*update)(void *context);
-    const struct report *(*report)(void *context); /* NULL until there is one */
-    const struct timeline *(*timeline)(void *context);
+    const struct report *(*report)(void *context);     /* NULL until there is one */
+    const struct timeline *(*timeline)(void *context); /* never NULL */
 
     /* The rest may be NULL. */
     void (*set_interval)(void *context, double seconds);

@@ -1,7 +1,7 @@
 /* One GPU: its history, why its clocks were lowered, its links, its health and its errors. */
 #include "model/alloc.h"
+#include "tui/charts.h"
 #include "tui/figures.h"
-#include "tui/gpu_charts.h"
 #include "tui/page.h"
 #include "tui/panel.h"
 
@@ -96,7 +96,7 @@ static void add_clock_reasons(struct page *page, const struct gpu *gpu)
 {
     enum { GRAVE = THROTTLE_HW_SLOWDOWN | THROTTLE_SW_THERMAL | THROTTLE_HW_THERMAL | THROTTLE_POWER_BRAKE };
     struct ui *ui = page->ui;
-    const struct track *track = ui->timeline ? timeline_gpu(ui->timeline, gpu) : NULL;
+    const struct track *track = timeline_gpu(ui->timeline, gpu);
     double reasons[MAX_GRAPH_POINTS];
 
     window_sample(&ui->window, track, GPU_THROTTLE, BLEND_BITS, reasons, 1);

@@ -1,6 +1,6 @@
 /* One hint: what to do about it, and each piece of evidence graphed against its threshold. */
+#include "tui/charts.h"
 #include "tui/figures.h"
-#include "tui/gpu_charts.h"
 #include "tui/page.h"
 #include "tui/panel.h"
 
@@ -9,33 +9,25 @@
 /* False when history has nothing for it. */
 static bool chart_evidence(const struct ui *ui, const struct evidence *evidence, struct chart *chart)
 {
-    const struct metric_table *const tables[] = {
-        [SCOPE_GPU] = &gpu_metrics, [SCOPE_JOB] = &job_metrics, [SCOPE_NODE] = &node_metrics
-    };
-    const struct metric_table *table = tables[evidence->scope];
     const struct gpu *gpu = snapshot_gpu(ui->report->snapshot, evidence->gpu_index);
+    const unsigned column = (unsigned)evidence->column;
 
-    if (!table || !ui->timeline || evidence->column < 0 || (size_t)evidence->column >= table->count)
+    if (evidence->scope == SCOPE_GPU && gpu && column < GPU_METRIC_COUNT && column != GPU_THROTTLE)
+        *chart = gpu_chart(ui, gpu, column);
+    else if (evidence->scope == SCOPE_JOB && column < JOB_METRIC_COUNT)
+        *chart = job_chart(ui, ui->hint.job_id, column);
+    else if (evidence->scope == SCOPE_NODE && column < NODE_METRIC_COUNT)
+        *chart = node_chart(ui, column);
+    else
         return false;
-
-    const struct metric *metric = &table->rows[evidence->column];
-
-    *chart = (struct chart){ .title = metric->name,
-                             .metric = metric,
-                             .column = evidence->column,
-                             .ink = INK_ACCENT,
-                             .top = text_equal(metric->unit, "%") ? 100 : NAN };
-    if (evidence->scope == SCOPE_GPU && gpu)
-        *chart = gpu_chart(ui, gpu, (enum gpu_metric)evidence->column);
-    else if (evidence->scope == SCOPE_JOB)
-        chart->track = timeline_job(ui->timeline, ui->hint.job_id);
-    else if (evidence->scope == SCOPE_NODE)
-        chart->track = timeline_node(ui->timeline);
-    chart->now = window_value(&ui->window, chart->track, chart->column, 0);
     /* A threshold on a rate says nothing about the counter that the rate comes from. */
-    chart->line = text_equal(evidence->unit, metric->unit) && metric->kind != COUNTER ? evidence->threshold : NAN;
-    chart->line_label = "threshold";
-    return chart->track && evidence->column != (evidence->scope == SCOPE_GPU ? GPU_THROTTLE : -1);
+    if (!isnan(evidence->threshold) && text_equal(evidence->unit, chart->metric->unit) &&
+        chart->metric->kind != COUNTER) {
+        chart->line = evidence->threshold;
+        chart->line_label = "threshold";
+        chart->line_ink = INK_WARNING;
+    }
+    return chart->track != NULL;
 }
 
 static void add_evidence(struct page *page, const struct hint *hint)

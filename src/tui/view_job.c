@@ -1,7 +1,7 @@
 /* One job: where its time goes, its limits, and its process tree. */
 #include "model/alloc.h"
+#include "tui/charts.h"
 #include "tui/figures.h"
-#include "tui/gpu_charts.h"
 #include "tui/overlays.h"
 #include "tui/page.h"
 
@@ -22,31 +22,25 @@ static void add_split(struct page *page, const char *label, const struct portion
 {
     struct screen *screen = &page->ui->screen;
     struct rect bar = page_labelled(page, label);
+    const int width = smaller(bar.w, WIDEST_BAR), start = bar.x;
     double total = 0, so_far = 0;
+    char legend[160] = "";
 
     for (size_t i = 0; i < count; i++)
-        total += portions[i].amount > 0 ? portions[i].amount : 0;
+        total += fmax(0, portions[i].amount);
     if (!(total > 0 && isfinite(total))) {
-        draw_in(screen, bar, INK_DIM, isnan(portions[0].amount) ? "not known" : "asleep");
+        draw_in(screen, bar, INK_DIM, isnan(portions[0].amount) ? "not known" : "none is active");
         return;
     }
-
-    struct rect legend = page_labelled(page, "");
-    const int width = smaller(bar.w, WIDEST_BAR), start = bar.x;
-
     for (size_t i = 0; i < count; i++) {
         const struct portion *portion = &portions[i];
-        char text[64];
 
-        so_far += portion->amount > 0 ? portion->amount : 0;
+        so_far += fmax(0, portion->amount);
         screen_fill(screen, cut_left(&bar, start + (int)round(so_far / total * width) - bar.x), portion->pattern,
                     portion->ink);
-        TEXT_FORMAT(text, " %s %s  ", portion->name, figure(100 * portion->amount / total, "%").text);
-        if (draw_measure(screen, text) - 1 > legend.w)
-            legend = page_labelled(page, "");
-        screen_fill(screen, cut_left(&legend, 1), portion->pattern, portion->ink);
-        draw_left(screen, &legend, INK_TEXT, text);
+        TEXT_APPEND(legend, "%s%s %s", i ? " · " : "", portion->name, figure(100 * portion->amount / total, "%").text);
     }
+    page_fact(page, "", "%s", legend);
 }
 
 static void add_time(struct page *page, const struct job *job)
@@ -64,9 +58,9 @@ static void add_time(struct page *page, const struct job *job)
     }
 
     const double busy = gpus > 0 ? load / gpus : NAN;
-    const struct portion on_gpus[] = { { "busy", busy, U'█', INK_WORK }, { "idle", 100 - busy, U'░', INK_DIM } };
+    const struct portion on_gpus[] = { { "busy", busy, U'▓', INK_WORK }, { "idle", 100 - busy, U'░', INK_DIM } };
     const struct portion on_host[] = {
-        { "computing", v[JOB_CPU], U'█', INK_POWER },
+        { "computing", v[JOB_CPU], U'▓', INK_POWER },
         { "waiting for CPU", v[JOB_CPU_WAIT], U'▒', INK_WARNING },
         { "for storage", v[JOB_IO_WAIT], U'░', INK_HEAT },
     };
@@ -109,35 +103,17 @@ static void add_limits(struct page *page, const struct job *job)
 
 static void add_history(struct page *page, const struct job *job)
 {
-    static const struct {
-        enum job_metric metric;
-        enum ink ink;
-        const char *title;
-    } recipes[] = {
-        { JOB_CPU, INK_POWER, "CPU" },
-        { JOB_CPU_WAIT, INK_WARNING, "Waiting for CPU" },
-        { JOB_IO_WAIT, INK_HEAT, "Waiting for storage" },
-        { JOB_VRAM, INK_MEMORY, "GPU memory" },
-        { JOB_RSS, INK_MEMORY, "Host memory" },
-        { JOB_READ, INK_CLOCK, "Reads" },
-    };
-    struct chart charts[COUNT_OF(recipes)];
+    static const enum job_metric metrics[] = { JOB_CPU, JOB_CPU_WAIT, JOB_IO_WAIT, JOB_VRAM, JOB_RSS, JOB_READ };
+    struct chart charts[COUNT_OF(metrics)];
     int count = 0;
 
-    for (size_t i = 0; page->ui->timeline && i < COUNT_OF(recipes); i++) {
-        const enum job_metric metric = recipes[i].metric;
-        const struct metric *row = &job_metrics.rows[metric];
-
-        charts[count] = (struct chart){ .title = recipes[i].title,
-                                        .metric = row,
-                                        .track = timeline_job(page->ui->timeline, job->id),
-                                        .column = (int)metric,
-                                        .ink = recipes[i].ink,
-                                        .now = job->value[metric],
-                                        .top = text_equal(row->unit, "%") ? 100 : NAN,
-                                        .line = metric == JOB_CPU ? 100 * job->value[JOB_CPU_QUOTA] : NAN,
-                                        .line_label = "quota" };
-        count += !isnan(job->value[metric]);
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        charts[count] = job_chart(page->ui, job->id, metrics[i]);
+        if (metrics[i] == JOB_CPU) {
+            charts[count].line = 100 * job->value[JOB_CPU_QUOTA];
+            charts[count].line_label = "quota";
+        }
+        count += !isnan(job->value[metrics[i]]);
     }
     if (count > 0)
         page_heading(page, "History", charts_span(page->ui).text);

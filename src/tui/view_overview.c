@@ -1,6 +1,6 @@
 /* The first screen: the verdict, and under it as much of the rest as there is room for. */
+#include "tui/charts.h"
 #include "tui/figures.h"
-#include "tui/gpu_charts.h"
 #include "tui/page.h"
 #include "tui/panel.h"
 
@@ -22,7 +22,7 @@ static void open_first_hint(struct ui *ui, int unused)
 
 static void draw_verdict(struct ui *ui, struct rect *body)
 {
-    enum { INDENT = 4, SHORTEST_WITH_ADVICE = 12, TALL = 28 };
+    enum { INDENT = 4, SHORTEST_WITH_ADVICE = 12, TALL = 28, VERY_TALL = 44 };
     struct screen *screen = &ui->screen;
     const struct report *report = ui->report;
     const struct look look = status_looks[report->status];
@@ -35,6 +35,7 @@ static void draw_verdict(struct ui *ui, struct rect *body)
 
     struct rect place = cut_top(body, headline_rows + advice_rows);
 
+    cut_top(body, body->h >= VERY_TALL);
     ui_add_spot(ui, place, open_first_hint, 0);
     screen_fill(screen, cut_left(&place, 1), U'▌', look.ink);
     cut_left(&place, 1);
@@ -47,16 +48,24 @@ static void draw_verdict(struct ui *ui, struct rect *body)
 
 static void draw_charts(struct ui *ui, struct rect place)
 {
-    enum { NARROWEST_CHART = 27, WIDE_CHART = 56, GOOD_HEIGHT = 9, MOST_ACROSS = 4, MOST_DOWN = 3 };
+    enum {
+        NARROWEST_CHART = 27,
+        GOOD_WIDTH = 36,
+        SHORTEST_FOR_TWO = 10,
+        SHORTEST_FOR_THREE = 33,
+        MOST_ACROSS = 4,
+        MOST_DOWN = 3
+    };
     struct chart charts[MOST_ACROSS * MOST_DOWN];
     char title[128];
 
     TEXT_FORMAT(title, "GPU %d", ui->gpu.index);
 
     struct frame_parts parts = panel_frame(ui, place, title, false, false);
-    const int down =
-        clamped((parts.rows.h + 1) / (GOOD_HEIGHT - 2), 1, parts.rows.h >= 4 * GOOD_HEIGHT ? MOST_DOWN : 2);
-    int across = clamped(parts.rows.w / (down > 1 ? WIDE_CHART - 20 : NARROWEST_CHART), 1, MOST_ACROSS);
+    const int down = parts.rows.h >= SHORTEST_FOR_THREE                          ? MOST_DOWN
+                     : parts.rows.h >= SHORTEST_FOR_TWO + 3 * panel_is_boxed(ui) ? 2
+                                                                                 : 1;
+    int across = clamped(parts.rows.w / (down > 1 ? GOOD_WIDTH : NARROWEST_CHART), 1, MOST_ACROSS);
     const int count = gpu_charts(ui, &ui->gpu, charts, across * down);
 
     /* Only whole rows: a hole in the grid looks like a fault. */

@@ -44,8 +44,8 @@ void window_open(struct window *window, const struct timeline *timeline, double 
 {
     window->count = 0;
     window->end = end;
-    window->full = timeline && add_frames(window, timeline, TIER_FINE, end, end - span);
-    if (timeline && !window->full && timeline_frames(timeline, TIER_FINE) == FINE_FRAMES) {
+    window->full = add_frames(window, timeline, TIER_FINE, end, end - span);
+    if (!window->full && timeline_frames(timeline, TIER_FINE) == FINE_FRAMES) {
         const double newest = window->count ? nextafter(window->frames[window->count - 1].clock, -INFINITY) : end;
 
         window->full = add_frames(window, timeline, TIER_COARSE, newest, end - span);

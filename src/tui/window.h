@@ -17,7 +17,6 @@ struct window {
     struct frame frames[FINE_FRAMES + COARSE_FRAMES]; /* newest first; fine ones for as far as they reach */
 };
 
-/* timeline may be NULL. */
 void window_open(struct window *window, const struct timeline *timeline, double end, double span);
 /* The reading of the frame that is back frames from the window's end. */
 double window_value(const struct window *window, const struct track *track, int column, size_t back);

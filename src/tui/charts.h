@@ -1,4 +1,4 @@
-/* Which of a GPU's metrics are worth a chart, and how each is scaled. */
+/* Which metrics are worth a chart, and how each is scaled. */
 #pragma once
 
 #include "tui/graph.h"
@@ -8,6 +8,8 @@
 int gpu_charts(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit);
 /* The chart of any one metric. */
 struct chart gpu_chart(const struct ui *ui, const struct gpu *gpu, enum gpu_metric metric);
+struct chart job_chart(const struct ui *ui, const char *job_id, enum job_metric metric);
+struct chart node_chart(const struct ui *ui, enum node_metric metric);
 
 /* Lays count charts out in rows of across, and fills place with them. */
 void charts_draw(struct ui *ui, struct rect place, const struct chart *charts, int count, int across);

@@ -1,4 +1,4 @@
-#include "tui/gpu_charts.h"
+#include "tui/charts.h"
 
 #include "model/alloc.h"
 #include "tui/figures.h"
@@ -48,24 +48,81 @@ static const struct recipe *recipe_for(enum gpu_metric metric)
     return NULL;
 }
 
+/* A metric with no title of its own goes by its public name. */
+static struct chart plain_chart(const struct ui *ui, const struct metric_table *table, const struct track *track,
+                                int column, const char *title, enum ink ink)
+{
+    const struct metric *row = &table->rows[column];
+
+    return (struct chart){
+        .title = title ? title : row->name,
+        .metric = row,
+        .track = track,
+        .column = column,
+        .ink = title ? ink : INK_ACCENT,
+        .now = window_value(&ui->window, track, column, 0),
+        .top = text_equal(row->unit, "%") || text_equal(row->unit, "C") ? 100 : NAN,
+        .line = NAN,
+        .line_label = "",
+        .line_ink = INK_DIM,
+    };
+}
+
 struct chart gpu_chart(const struct ui *ui, const struct gpu *gpu, enum gpu_metric metric)
 {
     const struct recipe *recipe = recipe_for(metric);
-    const struct metric *row = &gpu_metrics.rows[metric];
-    const double bound = recipe && recipe->bound != NONE ? gpu->value[recipe->bound] : NAN;
-    const bool out_of_100 = text_equal(row->unit, "%") || text_equal(row->unit, "C");
+    struct chart chart = plain_chart(ui, &gpu_metrics, timeline_gpu(ui->timeline, gpu), (int)metric,
+                                     recipe ? recipe->title : NULL, recipe ? recipe->ink : INK_ACCENT);
 
-    return (struct chart){
-        .title = recipe ? recipe->title : row->name,
-        .metric = row,
-        .track = ui->timeline ? timeline_gpu(ui->timeline, gpu) : NULL,
-        .column = (int)metric,
-        .ink = recipe ? recipe->ink : INK_ACCENT,
-        .now = gpu->value[metric],
-        .top = out_of_100 ? 100 : bound,
-        .line = bound,
-        .line_label = recipe ? recipe->bound_label : "",
+    chart.now = gpu->value[metric];
+    if (recipe && recipe->bound != NONE) {
+        chart.line = gpu->value[recipe->bound];
+        chart.line_label = recipe->bound_label;
+        chart.top = isnan(chart.top) ? chart.line : chart.top;
+    }
+    return chart;
+}
+
+struct label {
+    const char *title;
+    enum ink ink;
+};
+
+struct chart job_chart(const struct ui *ui, const char *job_id, enum job_metric metric)
+{
+    static const struct label labels[JOB_METRIC_COUNT] = {
+        [JOB_CPU] = { "CPU", INK_POWER },
+        [JOB_WORKER_CPU] = { "Workers' CPU", INK_POWER },
+        [JOB_BUSIEST_THREAD] = { "Busiest thread", INK_POWER },
+        [JOB_BUSY_THREADS] = { "Busy threads", INK_POWER },
+        [JOB_BUSY_WORKERS] = { "Busy workers", INK_POWER },
+        [JOB_CPU_WAIT] = { "CPU wait", INK_HEAT },
+        [JOB_THROTTLED] = { "Throttled", INK_HEAT },
+        [JOB_IO_WAIT] = { "Storage wait", INK_HEAT },
+        [JOB_MEM_PRESSURE] = { "Memory stalls", INK_HEAT },
+        [JOB_MAJOR_FAULTS] = { "Major faults", INK_HEAT },
+        [JOB_VRAM] = { "GPU memory", INK_MEMORY },
+        [JOB_RSS] = { "Host memory", INK_MEMORY },
+        [JOB_SHM_USED] = { "/dev/shm", INK_MEMORY },
+        [JOB_READ] = { "Reads", INK_CLOCK },
+        [JOB_WRITE] = { "Writes", INK_CLOCK },
+        [JOB_NET] = { "Network", INK_CLOCK },
     };
+
+    return plain_chart(ui, &job_metrics, timeline_job(ui->timeline, job_id), (int)metric, labels[metric].title,
+                       labels[metric].ink);
+}
+
+struct chart node_chart(const struct ui *ui, enum node_metric metric)
+{
+    static const struct label labels[NODE_METRIC_COUNT] = {
+        [NODE_CPU_USER] = { "Host CPU", INK_POWER },
+        [NODE_CPU_IOWAIT] = { "Host I/O wait", INK_HEAT },
+        [NODE_MEM_AVAILABLE] = { "Host memory free", INK_MEMORY },
+    };
+
+    return plain_chart(ui, &node_metrics, timeline_node(ui->timeline), (int)metric, labels[metric].title,
+                       labels[metric].ink);
 }
 
 int gpu_charts(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit)
