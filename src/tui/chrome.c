@@ -2,6 +2,7 @@
 
 #include "tui/figures.h"
 #include "tui/overlays.h"
+#include "tui/panel.h"
 #include "tui/travel.h"
 
 #include <math.h>
@@ -47,7 +48,7 @@ static void draw_hardware(struct screen *screen, struct rect *line, const struct
     }
 }
 
-static void draw_badges(struct ui *ui, struct rect *line)
+static void draw_badges(struct ui *ui, struct rect *line, const struct snapshot *snapshot)
 {
     static const char *const origins[ORIGIN_COUNT] = {
         [ORIGIN_SYSROOT] = " SYSROOT ",
@@ -55,7 +56,7 @@ static void draw_badges(struct ui *ui, struct rect *line)
         [ORIGIN_FILE] = " REPLAY ",
         [ORIGIN_REMOTE] = " REMOTE ",
     };
-    const char *origin = ui->report ? origins[ui->report->snapshot->origin] : NULL;
+    const char *origin = snapshot ? origins[snapshot->origin] : NULL;
     char age[32];
 
     if (origin)
@@ -83,7 +84,7 @@ static void draw_header(struct ui *ui, struct rect line)
         draw_right(screen, &line, INK_TEXT, figure_time(snapshot->ts).text);
         cut_right(&line, 2);
     }
-    draw_badges(ui, &line);
+    draw_badges(ui, &line, snapshot);
     if (line.w >= NAME_WIDTH)
         draw_left(screen, &line, INK_ACCENT | BOLD, " gpuwhy ");
     cut_left(&line, 1);
@@ -118,7 +119,8 @@ static void draw_footer(struct ui *ui, struct rect line)
 
     cut_left(&line, 1);
     cut_right(&line, 2);
-    for (const struct key_tip *tip = ui->views[ui->depth].view->tips; tip->label; tip++)
+    for (const struct key_tip *tip = ui->depth > 0 ? ui->views[ui->depth].view->tips : overview_tips(ui); tip->label;
+         tip++)
         draw_tip(ui, &line, tip);
     draw_tip(ui, &last, &help);
     draw_tip(ui, &last, &quit);

@@ -169,7 +169,8 @@ static void put_state(const struct row *row, const struct gpu *gpu, unsigned sty
     struct rect line = place_of(row, COLUMN_BUSY);
 
     line.w = place_of(row, COLUMN_WHY).x - 1 - line.x;
-    draw_left(row->screen, &line, style | BOLD, states[gpu->state]);
+    draw_left(row->screen, &line, style | BOLD,
+              (int)strlen(states[gpu->state]) <= line.w ? states[gpu->state] : "   -");
     cut_left(&line, 1);
     if (line.w >= NARROWEST_DETAIL)
         draw_in(row->screen, line, INK_DIM, gpu->detail);

@@ -41,6 +41,8 @@ enum { HOST_BOX_ROWS = 3 };
 
 /* Opens the details of what is selected in the focused panel. */
 void overview_open_selected(struct ui *ui);
+/* Its keys, which depend on the focused panel. */
+const struct key_tip *overview_tips(const struct ui *ui);
 /* False while there is no GPU to show, and the overview explains why instead. */
 bool overview_has_panels(const struct ui *ui);
 

@@ -54,6 +54,7 @@ int proc_panel_prepare(struct ui *ui)
 
     const int found = find_chosen(ui);
 
+    ui->proc_was_picked |= cursor->moved;
     /* Unknown pids are all 0: the cursor stays on the one that it is on. */
     panel_follow(cursor, ui->procs.count, ui->proc.pid == 0 ? -1 : found);
 
@@ -69,9 +70,16 @@ int proc_panel_prepare(struct ui *ui)
     return cursor->count + command_rows(ui, ui->screen.w - 6);
 }
 
+/* field's order is reversed when it is already the one sorted by. */
 static void sort_by(struct ui *ui, int field)
 {
     struct proc_order *order = &ui->habits.order;
+
+    /* Whoever sorts without having picked a process wants to see the new top of the list. */
+    if (ui->focus != PANEL_PROCS || !ui->proc_was_picked) {
+        ui->proc.is_set = false;
+        ui->cursors[PANEL_PROCS].at = 0;
+    }
 
     order->reversed = (int)order->sort == field && !order->reversed;
     order->sort = (enum field)field;
@@ -249,7 +257,7 @@ bool proc_panel_press(struct ui *ui, int key)
         sort_by(ui, (int)(order->sort + FIELD_COUNT - 1) % FIELD_COUNT);
         return true;
     case 'r':
-        order->reversed = !order->reversed;
+        sort_by(ui, (int)order->sort);
         return true;
     case 't':
         order->grouping = (order->grouping + 1) % GROUPING_COUNT;

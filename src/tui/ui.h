@@ -96,6 +96,7 @@ struct ui {
         uint64_t start;
         char group[JOB_ID_SIZE];
     } proc;
+    bool proc_was_picked;
     char job_id[JOB_ID_SIZE];
 
     struct confirmation {

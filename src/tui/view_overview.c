@@ -22,11 +22,12 @@ static void open_first_hint(struct ui *ui, int unused)
 
 static void draw_verdict(struct ui *ui, struct rect *body)
 {
-    enum { INDENT = 4, SHORTEST_WITH_ADVICE = 12, TALL = 28, VERY_TALL = 44 };
+    enum { INDENT = 4, SHORTEST_WITH_ADVICE = 12, USUAL_GPUS = 8, ROOMY = 18, VERY_TALL = 44 };
     struct screen *screen = &ui->screen;
     const struct report *report = ui->report;
     const struct look look = status_looks[report->status];
-    const int width = body->w - INDENT - 1, most = body->h >= TALL ? 3 : 2;
+    const int width = body->w - INDENT - 1,
+              most = body->h - smaller((int)report->snapshot->gpu_count, USUAL_GPUS) >= ROOMY ? 3 : 2;
     const int headline_rows = clamped(draw_rows_for(screen, width, report->headline), 1, smaller(most, body->h / 2));
     const int advice_rows =
         body->h < SHORTEST_WITH_ADVICE ? 0 : smaller(draw_rows_for(screen, width, report->advice), most);
@@ -178,22 +179,23 @@ static bool press(struct ui *ui, int key)
     return true;
 }
 
-const struct view overview = {
-    .draw = draw,
-    .press = press,
-    .tips =
-        (const struct key_tip[]){
-            { "Tab", "panel", KEY_TAB },
-            { "Enter", "details", KEY_ENTER },
-            { "/", "filter", '/' },
-            { "s", "sort", 's' },
-            { "e", "events", 'e' },
-            { "Space", "pause", ' ' },
-            { "←→", "history", KEY_LEFT },
-            { "z", "zoom", 'z' },
-            { "t", "group", 't' },
-            { "x", "signal", 'x' },
-            { "d", "sources", 'd' },
-            { 0 },
-        },
-};
+const struct key_tip *overview_tips(const struct ui *ui)
+{
+    static const struct key_tip without_gpus[] = { { "↑↓", "scroll", KEY_DOWN }, { "e", "events", 'e' }, { 0 } };
+    static const struct key_tip for_processes[] = {
+        { "Tab", "panel", KEY_TAB }, { "Enter", "job", KEY_ENTER }, { "/", "filter", '/' },
+        { "s", "sort", 's' },        { "t", "group", 't' },         { "x", "signal", 'x' },
+        { "r", "reverse", 'r' },     { "c", "command", 'c' },       { 0 },
+    };
+    static const struct key_tip usual[] = {
+        { "Tab", "panel", KEY_TAB }, { "Enter", "details", KEY_ENTER },
+        { "/", "filter", '/' },      { "e", "events", 'e' },
+        { "Space", "pause", ' ' },   { "←→", "history", KEY_LEFT },
+        { "z", "zoom", 'z' },        { "s", "sort", 's' },
+        { "d", "sources", 'd' },     { 0 },
+    };
+
+    return !overview_has_panels(ui) ? without_gpus : ui->focus == PANEL_PROCS ? for_processes : usual;
+}
+
+const struct view overview = { .draw = draw, .press = press };

@@ -25,6 +25,10 @@ static void add_verdict(struct page *page, const struct report *report)
     page_rows(page, page->frame.h > 8);
     page_signed(page, look, (report->status == STATUS_UNKNOWN ? INK_TEXT : look.ink) | BOLD, report->headline);
     page_text(page, 2, INK_TEXT, report->advice);
+}
+
+static void add_hints(struct page *page, const struct report *report)
+{
     if (report->hint_count > 0)
         page_heading(page, "Hints", "");
     for (size_t i = 0; i < report->hint_count; i++) {
@@ -41,8 +45,9 @@ static void draw(struct ui *ui, struct rect body)
     struct page page = page_begin(ui, body, ui_scroll(ui));
     char text[1024] = "";
 
+    add_verdict(&page, report);
     if (!overview_has_panels(ui))
-        add_verdict(&page, report);
+        add_hints(&page, report);
     page_heading(&page, "Sources", ui->past ? "not kept in history" : "");
     for (size_t i = 0; i < snapshot->source_count; i++)
         add_source(&page, &snapshot->sources[i]);
