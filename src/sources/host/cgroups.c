@@ -24,8 +24,8 @@ struct cgroup {
     unsigned used_tick, read_tick;
     double limit, limit_due; /* in CPUs or bytes; NaN when it has none */
     double memory_used;
-    struct rate periods, throttled_periods, refaults, stalls;
-    struct kept_file stat_file, usage_file, pressure_file;
+    struct rate periods, throttled_periods, refaults, stalls, io_stalls;
+    struct kept_file stat_file, usage_file, pressure_file, io_pressure_file;
 };
 
 static const char *first_existing(const char *root, const char *const *paths, size_t count)
@@ -274,6 +274,17 @@ const char *cgroups_measure(struct cgroups *cgroups, struct reader *reader, cons
     return measure_cpu(reader, group_of(cgroups, reader->root, process, CONTROLLER_CPU), value);
 }
 
+double cgroups_io_stall_pct(struct cgroups *cgroups, struct reader *reader, const struct process *process)
+{
+    struct cgroup *leaf = group_of(cgroups, reader->root, process, CONTROLLER_UNIFIED);
+
+    if (!leaf || !leaf->path || !text_equal(owner_of_path(leaf->name).job_id, process->identity.owner.job_id))
+        return NAN;
+    rate_update(&leaf->io_stalls,
+                procfs_stalled_seconds(read_text(reader, leaf, &leaf->io_pressure_file, "io.pressure")), reader->now);
+    return 100 * rate_per_second(&leaf->io_stalls);
+}
+
 static void list_pids(struct reader *reader, const char *directory, int depth, int **pids, size_t *count)
 {
     struct os_dir *dir = os_dir_open(reader->root, "%s", directory);
@@ -311,6 +322,7 @@ static void cgroup_free(struct cgroup *group, struct reader *reader)
     reader_release(reader, &group->stat_file);
     reader_release(reader, &group->usage_file);
     reader_release(reader, &group->pressure_file);
+    reader_release(reader, &group->io_pressure_file);
     free(group->name);
     free(group);
 }

@@ -22,6 +22,8 @@ void cgroups_find_mounts(struct cgroups *cgroups, const char *root);
  */
 const char *cgroups_measure(struct cgroups *cgroups, struct reader *reader, const struct process *process,
                             double *value);
+/* The share of time that some thread in an owned process's cgroup waited for storage, or NaN. Measure it first. */
+double cgroups_io_stall_pct(struct cgroups *cgroups, struct reader *reader, const struct process *process);
 /* Appends the pids in a cgroup and below it, from the first hierarchy that has any. */
 void cgroups_list_pids(const struct cgroups *cgroups, struct reader *reader, const char *path, int **pids,
                        size_t *count);

@@ -199,6 +199,7 @@ static void begin_tick(struct host *host, struct pulse *pulse)
     struct reader *reader = &host->reader;
 
     reader->pulse = pulse;
+    reader->previous = reader->now;
     reader->now = os_monotonic();
     if (++reader->tick == 1)
         get_bearings(host);

@@ -198,7 +198,8 @@ static void enrol(struct job_table *jobs, struct reader *reader, struct process 
     *APPEND(process->job->members, process->job->member_count) = process;
     pass->reads_left = lround(fmax(THREAD_READS * threads / fmax(jobs->thread_count, threads), FEWEST_READS_A_PROCESS));
     process_read_details(process, reader, pass);
-    if (!is_owned(jobs, process) && is_launcher(jobs, process))
+    process->launches = !is_owned(jobs, process) && is_launcher(jobs, process);
+    if (process->launches)
         pass->child_count = listed;
     else
         jobs->children_unlisted |= process->threads.children_unlisted;

@@ -27,8 +27,13 @@ static void add_process(double *value, struct time_split *split, const struct pr
     sum_known(&value[JOB_WORKERS], is_worker(process));
     if (isnan(cpu))
         return;
-    sum_known(&value[JOB_WORKER_CPU], is_worker(process) ? cpu : 0);
-    sum_known(&value[JOB_BUSY_WORKERS], is_worker(process) && fmax(awake, cpu) >= BUSY_PCT);
+
+    /* What a launcher reaps is other jobs'. */
+    const double unseen = process->launches ? 0 : process->unseen_children_pct;
+
+    value[JOB_CPU] += unseen;
+    sum_known(&value[JOB_WORKER_CPU], unseen + (is_worker(process) ? cpu : 0));
+    sum_known(&value[JOB_BUSY_WORKERS], is_worker(process) && fmax(awake, cpu) + unseen >= BUSY_PCT);
 }
 
 static struct time_split measure_time(const struct tracked_job *tracked, const struct reader *reader, double *value)
@@ -110,6 +115,10 @@ static void measure_limits(struct host *host, const struct tracked_job *tracked,
         previous = process;
     }
     job->quota_cgroup = snapshot_text(snapshot, quota_cgroup);
+    /* Where the cgroup is the job's alone, its stalls are a floor under the threads' sampled waits. */
+    if (tracked->owner.kind != JOB_PROCESS_TREE)
+        job->value[JOB_IO_WAIT] =
+            fmax(job->value[JOB_IO_WAIT], cgroups_io_stall_pct(&host->cgroups, &host->reader, tracked->lead));
 }
 
 /* A process that multiprocessing started has no script on its command line, but its parent does. */

@@ -271,6 +271,18 @@ static void drop_gone(struct process_table *table, struct reader *reader)
     table->count = kept;
 }
 
+/* A loader may run a short program for each sample. Such children show only in the time that their parent reaps. */
+static void count_unseen_children(struct process *process, const struct reader *reader)
+{
+    const double reaped = process->stat.reaped_ticks / reader->ticks_per_second,
+                 added = reaped - process->reaped_seconds;
+
+    process->unseen_children_pct = fmax(100 * (added - process->counted_seconds) / (reader->now - reader->previous), 0);
+    /* A child can be reaped between the reading of its parent and its own, so what is left over counts a tick later. */
+    process->counted_seconds = fmax(process->counted_seconds - added, 0);
+    process->reaped_seconds = reaped;
+}
+
 void processes_refresh(struct process_table *table, struct reader *reader)
 {
     for (size_t i = 0; i < table->count; i++) {
@@ -284,12 +296,16 @@ void processes_refresh(struct process_table *table, struct reader *reader)
     /* A process gets a new parent without running. */
     for (size_t i = 0; i < table->count; i++) {
         struct process *process = table->all[i];
-        const struct process *parent = processes_find(table, process->stat.ppid);
+        struct process *parent = processes_find(table, process->stat.ppid);
 
+        if (process->gone && parent)
+            parent->counted_seconds += process->cpu_seconds.total + process->reaped_seconds;
         if (!process->gone && parent && (parent->gone || parent->stat.state == 'Z'))
             read_stat(process, reader);
     }
     drop_gone(table, reader);
+    for (size_t i = 0; i < table->count; i++)
+        count_unseen_children(table->all[i], reader);
 }
 
 /* Where the pid is, or would go. */
@@ -327,6 +343,7 @@ static struct process *add(struct process_table *table, struct reader *reader, i
         process_free(process, reader);
         return NULL;
     }
+    process->reaped_seconds = process->stat.reaped_ticks / reader->ticks_per_second;
     *APPEND(table->all, table->count) = NULL;
     memmove(&table->all[at + 1], &table->all[at], (table->count - 1 - at) * sizeof *table->all);
     return table->all[at] = process;

@@ -49,6 +49,9 @@ struct process {
     bool gone;
     bool suspect; /* it was found busy, and is followed until it rests */
     struct rate cpu_seconds, major_faults;
+    /* CPU seconds of its children that ended: all that it has reaped, and the part that was already counted. */
+    double reaped_seconds, counted_seconds;
+    double unseen_children_pct;              /* what those that came and went between two ticks used */
     struct rate fetched, stored, read_calls; /* bytes from storage, to storage, and through read calls of any kind */
     bool io_denied;
     struct thread_list threads;
@@ -58,6 +61,7 @@ struct process {
     /* Worked out anew in each tick. */
     struct tracked_job *job;
     bool holds_gpu, above_gpu, descends_from_job, enrolled, wanted;
+    bool launches; /* its children are not of its job */
 
     /* Costly findings, and when to look again. */
     bool opened_gpu, unused_gpu_libraries, orphan, reads_terminal, terminal_checked;

@@ -17,6 +17,7 @@ struct task_stat {
     bool never_execed; /* still a copy of the process that forked it */
     uint64_t start;
     double cpu_ticks, io_delay_ticks, minor_faults, major_faults, threads, rss_pages;
+    double reaped_ticks; /* the CPU time of the children that it has waited for */
     double arguments_at; /* an address that exec changes; 0 for another user's process */
 };
 

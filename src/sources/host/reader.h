@@ -16,8 +16,9 @@ struct reader {
 
     /* Of the tick under way. */
     struct pulse *pulse;
-    unsigned tick; /* from 1 */
-    double now;    /* on os_monotonic */
+    unsigned tick;   /* from 1 */
+    double now;      /* on os_monotonic */
+    double previous; /* the tick before */
     double uptime;
     double forks; /* changes whenever a process or thread starts; NaN when that cannot be told */
 };
