@@ -65,7 +65,7 @@ def test_a_job_is_the_tree_below_the_shell(tmp_path, driver, omit):
     tree.process(400, "vim", parent=shell)
 
     train, serve = look(tree, driver, *ranks, other)["jobs"]
-    assert (train["name"], train["pid"], train["workers"], train["vram_mb"]) == ("train.py", 200, 3, 2048)
+    assert (train["name"], train["pid"], train["workers"], train["vram_mb"]) == ("train.py", 200, 2, 2048)
     assert member_pids(train) == [50, 200, 201, 202, 210, 220]
     assert (serve["name"], member_pids(serve)) == ("vllm", [300])
 
@@ -165,7 +165,9 @@ def test_in_a_pid_namespace_only_a_process_with_a_gpu_open_is_believed(tree, dri
     assert report["node"]["pid_namespace"] is True
 
 
-def test_allocations_are_found_without_a_gpu_process(tree, driver):
+@pytest.mark.parametrize("omit", [[], ["cgroup.procs"]])
+def test_allocations_are_found_without_a_gpu_process(tmp_path, driver, omit):
+    tree = Tree(tmp_path, omit=omit)
     tree.process(200, "sleep 9999", cgroup=f"{SLURM}/job_7/step_batch", env={"SLURM_JOB_GPUS": "1"})
     tree.process(210, "sleep 9999", cgroup=f"{SLURM}/job_8/step_batch")
     tree.process(300, "jupyter", cgroup=f"{POD}/{ID}")

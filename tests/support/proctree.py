@@ -76,7 +76,8 @@ class Tree:
 
     def process(self, pid: int, command: str, **facts: Any) -> Process:
         """Adds or replaces it; facts are the other members of Process. Its parent is init unless one is given."""
-        return self._add(Process(pid, command, **{"parent": self.init, **facts}))
+        facts.setdefault("parent", self.init)
+        return self._add(Process(pid, command, **facts))
 
     def limit(
         self,
@@ -90,7 +91,11 @@ class Tree:
         v2 = self.cgroup_version == 2
         if cpu_quota is not None:
             quota = round(cpu_quota * 100_000)
-            files = {"cpu.max": f"{quota} 100000"} if v2 else {"cpu.cfs_quota_us": quota, "cpu.cfs_period_us": 100_000}
+            files = (
+                {"cpu.max": f"{quota} 100000"}
+                if v2
+                else {"cpu.cfs_quota_us": str(quota), "cpu.cfs_period_us": "100000"}
+            )
             for name, value in files.items():
                 self.write(f"{cpu}/{name}", f"{value}\n")
             self.throttled_pct[cgroup] = throttled_pct

@@ -170,6 +170,25 @@ static size_t walk(struct listing *listing, const char *mount, const char *path,
     return owners;
 }
 
+/* A dumped tree may have each process's cgroup file, but not the cgroups themselves. */
+static void ask_all_owned(struct listing *listing)
+{
+    struct reader *reader = &listing->host->reader;
+    struct os_dir *dir = os_dir_open(reader->root, "/proc");
+    char path[OS_PATH_SIZE];
+
+    for (const char *name = NULL; (name = os_dir_next_folder(dir));) {
+        os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%s/cgroup", name);
+        pulse_beat(reader->pulse);
+
+        const enum job_kind kind = owner_of_process(reader->scratch, path, sizeof path).kind;
+
+        if (kind == JOB_POD || kind == JOB_SLURM)
+            ask_pid(listing, procfs_pid(name));
+    }
+    os_dir_close(dir);
+}
+
 static void list_allocations(struct host *host, const struct snapshot *snapshot)
 {
     const char *const *mounts = host->cgroups.mounts;
@@ -178,6 +197,8 @@ static void list_allocations(struct host *host, const struct snapshot *snapshot)
 
     for (size_t i = 0; i < CONTROLLER_COUNT && owners == 0; i++)
         owners = mounts[i] ? walk(&listing, mounts[i], "", DEEPEST_OWNER) : 0;
+    if (host->reader.dumped && listing.found.count == 0)
+        ask_all_owned(&listing);
     for (size_t i = 0; i < host->jobs.count; i++)
         if (host->jobs.all[i]->lead)
             ask_process(&listing, host->jobs.all[i]->lead);

@@ -94,6 +94,14 @@ static bool seed_gpu_jobs(struct host *host, const struct snapshot *snapshot)
     return all_seen;
 }
 
+static bool has_unreadable_gpu(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        if (snapshot->gpus[i].state == GPU_STALE || snapshot->gpus[i].state == GPU_LOST)
+            return true;
+    return false;
+}
+
 static void find_jobs(struct host *host, const struct snapshot *snapshot)
 {
     processes_refresh(&host->processes, &host->reader);
@@ -102,7 +110,7 @@ static void find_jobs(struct host *host, const struct snapshot *snapshot)
 
     allocations_seed(host, snapshot);
     jobs_gather(&host->jobs, &host->processes, &host->reader, &host->cgroups);
-    outsiders_search(host, host->in_pid_namespace && !all_seen);
+    outsiders_search(host, (host->in_pid_namespace && !all_seen) || has_unreadable_gpu(snapshot));
     jobs_gather(&host->jobs, &host->processes, &host->reader, &host->cgroups);
     jobs_prune(&host->jobs);
 }

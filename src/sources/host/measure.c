@@ -4,12 +4,23 @@
 #include "sources/host/blocked.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { WAITING_PCT = 20, SWAPPING_FAULTS_PER_S = 10, CLOSE_WATCH_S = 3, MOST_MEMBERS_LISTED = 512 };
+enum { IDLE_PCT = 1, WAITING_PCT = 20, SWAPPING_FAULTS_PER_S = 10, CLOSE_WATCH_S = 3, MOST_MEMBERS_LISTED = 512 };
+
+/* Idle shells and supervisors would make it seem that some workers have time to spare. */
+static bool is_bystander(const struct process *process)
+{
+    const bool housekeeper =
+        process->identity.role != ROLE_PROGRAM || strstr(process->identity.command, "resource_tracker");
+
+    return process->stat.state == 'Z' ||
+           (housekeeper && !(process_cpu_pct(process) + process->unseen_children_pct >= IDLE_PCT));
+}
 
 static bool is_worker(const struct process *process)
 {
-    return !process->holds_gpu && !process->above_gpu && process != process->job->lead && process->stat.state != 'Z';
+    return !process->holds_gpu && !process->above_gpu && process != process->job->lead && !is_bystander(process);
 }
 
 static void add_process(double *value, struct time_split *split, const struct process *process,
@@ -179,7 +190,7 @@ static void watch_closely(const struct tracked_job *tracked, struct reader *read
     if (value[JOB_CPU_WAIT] >= WAITING_PCT || value[JOB_MAJOR_FAULTS] >= SWAPPING_FAULTS_PER_S)
         for (size_t i = 0; i < tracked->member_count; i++)
             if (tracked->members[i]->ran)
-                process_freshen_identity(tracked->members[i], reader, CLOSE_WATCH_S);
+                identity_freshen(tracked->members[i], reader, CLOSE_WATCH_S);
 }
 
 struct job *measure_job(struct host *host, struct tracked_job *tracked, struct snapshot *snapshot)

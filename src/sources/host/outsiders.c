@@ -181,7 +181,7 @@ void outsiders_name_rival(struct host *host, const struct tracked_job *tracked, 
 
     struct rival rival = find_rival(host, tracked);
 
-    if (rival.total_pct < fmax(RIVAL_PCT, RIVAL_SHARE * foreign_pct)) {
+    if (!rival.busiest || rival.total_pct < fmax(RIVAL_PCT, RIVAL_SHARE * foreign_pct)) {
         host->rival_missing = true;
         return;
     }

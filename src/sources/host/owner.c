@@ -90,6 +90,8 @@ static void take_level(struct owner *owner, const struct level *level, size_t pa
 {
     enum job_kind kind = JOB_PROCESS_TREE;
     const char *id = "";
+    /* One name can hold both a pod and its container. */
+    const bool is_container = take_container(owner, level);
 
     if (take_pod(owner, level)) {
         kind = JOB_POD;
@@ -97,7 +99,7 @@ static void take_level(struct owner *owner, const struct level *level, size_t pa
     } else if (take_slurm_job(owner, level)) {
         kind = JOB_SLURM;
         id = owner->slurm_job;
-    } else if (take_container(owner, level) && owner->kind == JOB_PROCESS_TREE) {
+    } else if (is_container && owner->kind == JOB_PROCESS_TREE) {
         kind = JOB_CONTAINER;
         id = owner->container;
     } else {

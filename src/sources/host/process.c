@@ -11,109 +11,9 @@
 #include <string.h>
 
 /* Seconds for which a reading is trusted. */
-enum { QUIET_STAT_S = 15, COMMAND_S = 10, IDENTITY_S = 30, QUIET_IDENTITY_S = 120, DOZING_DETAILS_S = 3 };
+enum { QUIET_STAT_S = 15, DOZING_DETAILS_S = 3 };
 /* A process that uses less CPU than this only wakes to look around. */
 static const double DOZING_PCT = 0.2;
-enum { LONGEST_COMMAND = 2048 };
-
-static void replace_string(char **string, const char *text)
-{
-    if (*string && text_equal(*string, text))
-        return;
-    free(*string);
-    *string = alloc_string(text);
-}
-
-bool process_memory_is_safe(const struct process *process)
-{
-    return process->stat.state != 'D';
-}
-
-static void read_command(struct process *process, const struct reader *reader)
-{
-    struct identity *identity = &process->identity;
-    char arguments[LONGEST_COMMAND] = "", command[LONGEST_COMMAND];
-    long length = 0;
-
-    identity->command_read_at = reader->now;
-    identity->command_ran_since = !process_memory_is_safe(process);
-    if (process_memory_is_safe(process))
-        length = os_read(arguments, sizeof arguments, reader->root, "/proc/%d/cmdline", process->pid);
-    while (length > 0 && (unsigned char)arguments[length - 1] <= ' ')
-        arguments[--length] = '\0';
-    if (length > 0)
-        text_clean(command, sizeof command, arguments, (size_t)length);
-    else if (identity->command)
-        return;
-    replace_string(&identity->command, length > 0 ? command : process->stat.comm);
-    command_name(identity->name, sizeof identity->name, arguments, length > 0 ? (size_t)length : 0, process->stat.comm);
-    identity->role = command_role(arguments, process->stat.comm);
-    identity->has_arguments = length > 0;
-}
-
-static void read_status(struct process *process, struct reader *reader)
-{
-    struct identity *identity = &process->identity;
-    const char *text = reader->scratch;
-
-    os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%d/status", process->pid);
-
-    const struct cpu_set memory_nodes = cpu_set_parse(procfs_field(text, "Mems_allowed_list:"));
-
-    identity->uid = procfs_number(text, "Uid:");
-    identity->swap_bytes = procfs_number(text, "VmSwap:") * KIB;
-    identity->rss_bytes = procfs_number(text, "VmRSS:") * KIB;
-    identity->cpus = cpu_set_parse(procfs_field(text, "Cpus_allowed_list:"));
-    identity->memory_node = cpu_set_count(&memory_nodes) == 1 ? cpu_set_next(&memory_nodes, -1) : -1;
-}
-
-static void read_cgroups(struct process *process, struct reader *reader)
-{
-    struct identity *identity = &process->identity;
-    char path[OS_PATH_SIZE];
-
-    os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/%d/cgroup", process->pid);
-    if (identity->cgroups && (!reader->scratch[0] || text_equal(identity->cgroups, reader->scratch)))
-        return;
-    replace_string(&identity->cgroups, reader->scratch);
-    identity->network_namespace[0] = '\0';
-    identity->owner = owner_of_process(identity->cgroups, path, sizeof path);
-    replace_string(&identity->cgroup, path);
-}
-
-static void read_identity(struct process *process, struct reader *reader)
-{
-    read_command(process, reader);
-    read_status(process, reader);
-    read_cgroups(process, reader);
-    process->identity.read_at = reader->now;
-    process->identity.ran_since = false;
-    pulse_beat(reader->pulse);
-}
-
-/* Each pid's period differs a little, so that processes which were found together are not read together. */
-static bool is_older(const struct process *process, const struct reader *reader, double read_at, double max_age)
-{
-    return reader->now - read_at >= max_age * (0.9 - (process->pid % 16) / 48.0);
-}
-
-void process_freshen_identity(struct process *process, struct reader *reader, double max_age)
-{
-    if (is_older(process, reader, process->identity.read_at, max_age))
-        read_identity(process, reader);
-}
-
-/* A young process is still setting its title, affinity and cgroup, so a reading is trusted in step with its age. */
-static void keep_identity_fresh(struct process *process, struct reader *reader)
-{
-    const double age = reader->dumped ? 1 : fmax(process_age(process, reader), 1);
-
-    process_freshen_identity(process, reader,
-                             process->identity.ran_since ? fmin(2 * age, IDENTITY_S) : QUIET_IDENTITY_S);
-    if (process->identity.command_ran_since &&
-        is_older(process, reader, process->identity.command_read_at, fmin(age / 2, COMMAND_S)))
-        read_command(process, reader);
-}
 
 static bool fetch_stat(struct process *process, struct reader *reader, struct task_stat *stat)
 {
@@ -142,15 +42,8 @@ static void read_stat(struct process *process, struct reader *reader)
 
     process->stat = stat;
     process->stat_due = reader->now + QUIET_STAT_S + process->pid % QUIET_STAT_S;
-    if (execed) {
-        free(process->identity.command);
-        process->identity.command = NULL;
-        process->identity.network_namespace[0] = '\0';
-    }
     if (first || execed)
-        read_identity(process, reader);
-    else if (!process->identity.has_arguments && stat.state != 'Z')
-        read_command(process, reader);
+        identity_read_anew(process, reader);
 }
 
 /* A sleeping process that has used no CPU time cannot have changed much, and its clock says so cheaply. */
@@ -171,9 +64,7 @@ static void refresh(struct process *process, struct reader *reader)
     rate_update(&process->major_faults, process->stat.major_faults, now);
     if (process->ran)
         process->ran_tick = reader->tick;
-    if (process->ran && process->identity.read_at < reader->now)
-        process->identity.ran_since = process->identity.command_ran_since = true;
-    keep_identity_fresh(process, reader);
+    identity_keep_fresh(process, reader);
 }
 
 static void read_io(struct process *process, struct reader *reader)
@@ -209,6 +100,11 @@ void process_read_details(struct process *process, struct reader *reader, struct
     process->details_due = reader->now + DOZING_DETAILS_S - (process->pid % 4) / 4.0;
     read_io(process, reader);
     threads_read(process, reader, pass);
+}
+
+bool process_memory_is_safe(const struct process *process)
+{
+    return process->stat.state != 'D';
 }
 
 size_t process_read_environment(const struct process *process, struct reader *reader)
@@ -252,9 +148,7 @@ static void process_free(struct process *process, struct reader *reader)
     threads_free(&process->threads, reader);
     reader_release(reader, &process->stat_file);
     reader_release(reader, &process->io_file);
-    free(process->identity.command);
-    free(process->identity.cgroups);
-    free(process->identity.cgroup);
+    identity_free(&process->identity);
     free(process);
 }
 

@@ -1,30 +1,9 @@
 /* The processes that are followed from tick to tick: the jobs' members, their parents, and a few busy outsiders. */
 #pragma once
 
-#include "sources/host/command.h"
-#include "sources/host/cpu_set.h"
-#include "sources/host/owner.h"
-#include "sources/host/procfs.h"
-#include "sources/host/reader.h"
+#include "sources/host/identity.h"
 
-enum { NAMESPACE_SIZE = JOB_ID_SIZE + 8, NOTABLE_BYTES_PER_S = 64 * 1024 };
-
-/* What seldom changes, and so is seldom read. */
-struct identity {
-    char *command;
-    char name[COMM_SIZE];
-    bool has_arguments; /* else both of those are the kernel's short name for it */
-    enum role role;
-    double uid, swap_bytes, rss_bytes;
-    struct cpu_set cpus;
-    int memory_node; /* the only one that it may allocate on, or -1 */
-    char *cgroups;   /* the text of /proc/PID/cgroup */
-    char *cgroup;    /* the path to show */
-    struct owner owner;
-    char network_namespace[NAMESPACE_SIZE], mount_namespace[NAMESPACE_SIZE]; /* filled in by surroundings.h */
-    double read_at, command_read_at;
-    bool ran_since, command_ran_since;
-};
+enum { NOTABLE_BYTES_PER_S = 64 * 1024 };
 
 /* Filled in by threads.h. */
 struct thread_list {
@@ -89,8 +68,6 @@ void processes_free(struct process_table *table, struct reader *reader);
 
 /* Reads the I/O and the threads of a job's member. */
 void process_read_details(struct process *process, struct reader *reader, struct thread_pass *pass);
-/* Reads its identity again, unless that is younger than max_age seconds. */
-void process_freshen_identity(struct process *process, struct reader *reader, double max_age);
 /* Whether its memory can be read (cmdline, environ, maps) without the risk of waiting for a lock that it holds. */
 bool process_memory_is_safe(const struct process *process);
 /* Reads its environment into the reader's scratch, and returns the length. */
