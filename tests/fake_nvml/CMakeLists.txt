@@ -5,3 +5,6 @@ target_include_directories(fake_nvml PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(fake_nvml PRIVATE -fno-sanitize=all)
 target_link_options(fake_nvml PRIVATE -fno-sanitize=all -Wl,-Bsymbolic)
 target_link_libraries(fake_nvml PRIVATE Threads::Threads m)
+
+add_executable(nvml_stepper stepper.c)
+target_link_libraries(nvml_stepper PRIVATE core)

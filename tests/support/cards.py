@@ -43,7 +43,7 @@ def limits(watts: int, clock: int, mem_clock: int, operating: int, slowdown: int
     }
 
 
-AT_REST = {
+AT_REST: Readings = {
     **zeros("util_pct mem_util_pct enc_util_pct dec_util_pct vram_used_mb perf_state recovery_action"),
     **zeros("violation_power_ns violation_thermal_ns violation_sync_boost_ns violation_board_limit_ns"),
     **zeros("violation_low_util_ns violation_reliability_ns virtualization_mode"),
@@ -127,7 +127,7 @@ GB10 = Card(
     "NVIDIA GB10",
     idle={
         **AT_REST,
-        **dict(temp_c=38, power_w=4.5, clock_mhz=208, max_clock_mhz=3003, perf_state=8),
+        **dict(vram_used_mb=None, temp_c=38, power_w=4.5, clock_mhz=208, max_clock_mhz=3003, perf_state=8),
         **dict(pcie_gen_current=1, pcie_gen_max=5, pcie_width_current=1, pcie_width_max=16),
     },
     busy=dict(util_pct=96, throttle_reasons=0, temp_c=66, power_w=72, clock_mhz=2411, perf_state=0),

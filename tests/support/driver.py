@@ -170,7 +170,8 @@ class Gpu(Faulty):
 
     def idle(self, **readings: Value) -> "Gpu":
         """Undoes busy()."""
-        return self.set(**{**{name: self.card.idle.get(name) for name in self.card.busy}, **readings})
+        values: dict[str, Value] = {name: self.card.idle.get(name) for name in self.card.busy}
+        return self.set(**{**values, **readings})
 
     def add_process(
         self,

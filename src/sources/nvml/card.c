@@ -30,7 +30,7 @@ void card_detach(struct card *card, const struct api *api, struct pulse *pulse)
     card->caller = (struct caller){ .api = api, .pulse = pulse };
     gpm_free(&card->at.gpm, &card->caller);
     migs_free(&card->at.migs, &card->caller);
-    processes_free(&card->at.processes);
+    processes_forget(&card->at.processes);
     card->at = (struct attachment){ 0 };
     metric_set_unknown(card->gpu.value, GPU_METRIC_COUNT);
 }
@@ -131,7 +131,7 @@ static void present_shared_memory(const struct card *card, struct snapshot *out)
         held += out->procs[i].value[PROC_VRAM];
     forget(gpu, GPU_VRAM_USED, GPU_VRAM_RESERVED);
     gpu->value[GPU_SHARED_USED] = held;
-    TEXT_COPY(gpu->detail, "It shares the host's memory, so it has no VRAM to report");
+    TEXT_COPY(gpu->detail, "it shares the host's memory, so it has no VRAM to report");
 }
 
 static void present(const struct card *card, struct snapshot *out)
@@ -142,7 +142,7 @@ static void present(const struct card *card, struct snapshot *out)
     processes_present(card, out);
     migs_present(&card->at.migs, out);
     if (v[GPU_MIG] == 1 && isnan(v[GPU_UTIL]) && !gpu->detail[0])
-        TEXT_COPY(gpu->detail, "The driver reports no utilization for a GPU that is split with MIG");
+        TEXT_COPY(gpu->detail, "the driver reports no utilization for a GPU that is split with MIG");
     if (v[GPU_UNIFIED_MEMORY] == 1)
         present_shared_memory(card, out);
     /* Such a GPU reports a PCIe link that carries none of its data. */
@@ -154,7 +154,7 @@ static void present(const struct card *card, struct snapshot *out)
     }
     if (card->at.bad_inforom) {
         gpu->fault = FAULT_BAD_INFOROM;
-        TEXT_COPY(gpu->detail, "The driver says that its infoROM is corrupted");
+        TEXT_COPY(gpu->detail, "the driver says that its infoROM is corrupted");
     }
 }
 
@@ -168,20 +168,20 @@ static void set_trouble(struct gpu *gpu, enum gpu_fault fault, const char *detai
 static void explain_failure(const struct card *card, nv_result failure, struct gpu *gpu)
 {
     if (failure == NV_ERROR_GPU_IS_LOST) {
-        set_trouble(gpu, FAULT_OFF_BUS, "The driver says that it has fallen off the bus");
+        set_trouble(gpu, FAULT_OFF_BUS, "the driver says that it has fallen off the bus");
     } else if (failure == NV_ERROR_RESET_REQUIRED) {
-        set_trouble(gpu, FAULT_NEEDS_RESET, "The driver says that it needs a reset");
+        set_trouble(gpu, FAULT_NEEDS_RESET, "the driver says that it needs a reset");
     } else if (failure == NV_ERROR_INSUFFICIENT_POWER) {
-        set_trouble(gpu, FAULT_NO_POWER, "The driver says that its power cables are not properly attached");
+        set_trouble(gpu, FAULT_NO_POWER, "the driver says that its power cables are not properly attached");
     } else if (result_ends_session(failure)) {
-        set_trouble(gpu, FAULT_NONE, "The driver was unloaded or replaced");
+        set_trouble(gpu, FAULT_NONE, "the driver was unloaded or replaced");
     } else if (result_denied(failure)) {
-        set_trouble(gpu, FAULT_NONE, "This user may not open it");
+        set_trouble(gpu, FAULT_NONE, "this user may not open it");
     } else {
         const bool lasting = !card->has_worked || card->now - card->failing_since >= failing_limit_s;
 
         set_trouble(gpu, lasting ? FAULT_FAILING : FAULT_NONE, "");
-        TEXT_FORMAT(gpu->detail, "Calls to the driver fail for it, with NVML error %u", failure);
+        TEXT_FORMAT(gpu->detail, "calls to the driver fail for it, with NVML error %u", failure);
     }
 }
 

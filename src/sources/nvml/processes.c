@@ -17,7 +17,7 @@ enum { WORKING_PCT = 10 };
 /* A GPU without any process has no more than this in use, beyond the driver's own. */
 static const double ownerless_mb = 1024;
 
-void processes_free(struct processes *processes)
+void processes_forget(struct processes *processes)
 {
     free(processes->items);
     *processes = (struct processes){ 0 };
@@ -250,9 +250,9 @@ void processes_present(const struct card *card, struct snapshot *out)
         proc->value[PROC_DECODER] = process->decoder_pct;
     }
     if (result_denied(processes->hidden))
-        TEXT_COPY(gpu->detail, "Its processes are hidden from this user");
+        TEXT_COPY(gpu->detail, "its processes are hidden from this user");
     else if (processes->hidden != NV_SUCCESS)
-        TEXT_COPY(gpu->detail, "The driver does not list its processes");
+        TEXT_COPY(gpu->detail, "the driver does not list its processes");
     else if (processes->count == 0 && gpu->value[GPU_VRAM_USED] > ownerless_mb)
-        TEXT_COPY(gpu->detail, "Memory is in use but no process is listed: those of other containers are hidden");
+        TEXT_COPY(gpu->detail, "memory is in use but no process is listed: those of other containers are hidden");
 }

@@ -34,4 +34,4 @@ bool processes_compute(const struct card *card);
 
 /* Adds them to out, and says in its GPU's detail why any are hidden. */
 void processes_present(const struct card *card, struct snapshot *out);
-void processes_free(struct processes *processes);
+void processes_forget(struct processes *processes);

@@ -103,11 +103,11 @@ static void explain_absence(struct source_status *status, nv_result failure, con
 {
     if (bus->other_driver[0]) {
         say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "", "");
-        TEXT_FORMAT(status->detail, "The NVIDIA card is bound to %s, not to NVIDIA's driver", bus->other_driver);
+        TEXT_FORMAT(status->detail, "the NVIDIA card is bound to %s, not to NVIDIA's driver", bus->other_driver);
         if (strstr(bus->other_driver, "vfio"))
             TEXT_COPY(status->remedy, "Run gpuwhy in the virtual machine that has the card.");
     } else if (failure == NV_ERROR_LIBRARY_NOT_FOUND) {
-        say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "No NVIDIA driver is installed (libnvidia-ml.so.1 was not found)",
+        say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "no NVIDIA driver is installed (libnvidia-ml.so.1 was not found)",
             "If this machine has an NVIDIA GPU, install its driver, or add the library's folder to LD_LIBRARY_PATH.");
     } else {
         say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE,
@@ -129,7 +129,7 @@ static void explain_nothing(struct source_status *status, nv_result failure, con
     const bool driver_runs = is_module_loaded(root) || has_device_file;
 
     if (bus->in_container && !has_device_file && bus->count) {
-        say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "This container was given none of the machine's NVIDIA GPUs",
+        say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "this container was given none of the machine's NVIDIA GPUs",
             "Start it with a GPU: `docker run --gpus all`, or a request for nvidia.com/gpu.");
     } else if (failure == NV_ERROR_LIBRARY_NOT_FOUND && driver_runs) {
         say(status, SOURCE_FAILED, SOURCE_FAULT_NONE, "NVIDIA's driver is loaded, but libnvidia-ml.so.1 was not found",
@@ -150,7 +150,7 @@ static void explain_nothing(struct source_status *status, nv_result failure, con
                 ? "Install NVIDIA's driver: its library, libnvidia-ml.so.1, is missing too."
                 : "Run `sudo modprobe nvidia`. If that fails, the module was not built for this kernel (see `dkms "
                   "status`) or Secure Boot refuses it (see `sudo dmesg`).");
-        TEXT_FORMAT(status->detail, "An NVIDIA GPU is at %s, but the nvidia kernel module is not loaded",
+        TEXT_FORMAT(status->detail, "an NVIDIA GPU is at %s, but the nvidia kernel module is not loaded",
                     bus->cards[0].pci);
     }
 }
@@ -173,20 +173,20 @@ void refusal_explain(struct source_status *status, nv_result failure, const stru
         explain_mismatch(status, api, bus, root);
     } else if (is_access_revoked(failure, bus, access)) {
         say(status, SOURCE_DENIED, SOURCE_ACCESS_REVOKED,
-            "This container has NVIDIA's device files, but may no longer open them",
+            "this container has NVIDIA's device files, but may no longer open them",
             "Restart the container. A reload of systemd on the host does this; to prevent it, give the container its "
             "GPUs through CDI, or name each with --device.");
     } else if (failure == NV_ERROR_OPERATING_SYSTEM || access == DEVICE_BLOCKED) {
-        say(status, SOURCE_DENIED, SOURCE_FAULT_NONE, "The system keeps NVIDIA's devices from this process",
+        say(status, SOURCE_DENIED, SOURCE_FAULT_NONE, "the system keeps NVIDIA's devices from this process",
             "Run it in a job or service that was given a GPU (Slurm's --gpus, systemd's DeviceAllow).");
     } else if (failure == NV_ERROR_NO_PERMISSION || access == DEVICE_DENIED) {
-        say(status, SOURCE_DENIED, SOURCE_FAULT_NONE, "This user has no permission to open NVIDIA's devices",
+        say(status, SOURCE_DENIED, SOURCE_FAULT_NONE, "this user has no permission to open NVIDIA's devices",
             "Join the group that owns " CONTROL_DEVICE " (often video) and log in again, or use sudo.");
     } else if (failure == NV_ERROR_LIBRARY_NOT_FOUND || failure == NV_ERROR_DRIVER_NOT_LOADED ||
                failure == NV_ERROR_GPU_NOT_FOUND) {
         explain_nothing(status, failure, bus, root);
     } else if (failure == NV_ERROR_FUNCTION_NOT_FOUND) {
-        say(status, SOURCE_FAILED, SOURCE_FAULT_NONE, "The libnvidia-ml that was found lacks NVML's basic calls",
+        say(status, SOURCE_FAILED, SOURCE_FAULT_NONE, "the libnvidia-ml that was found lacks NVML's basic calls",
             "Look for a stray copy of it in LD_LIBRARY_PATH, or reinstall the driver.");
     } else {
         say(status, SOURCE_FAILED, SOURCE_DRIVER_STUCK, "",

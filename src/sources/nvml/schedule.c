@@ -72,12 +72,12 @@ static bool is_outdated(const struct card *card, const struct query *query, cons
 
 static bool needs_early_look(const struct card *card, const struct query *query, const struct query_log *log)
 {
-    if (!(query->traits & WATCHED) || !schedule_is_young(card))
+    if (!(query->traits & WATCHED))
         return false;
     for (size_t i = 0; i < COUNT_OF(early_looks_s); i++)
         if (log->age < early_looks_s[i] && age_of(card) >= early_looks_s[i])
             return true;
-    return log->calls <= CHEAP_CALLS;
+    return schedule_is_young(card) && log->calls <= CHEAP_CALLS;
 }
 
 static bool is_due(const struct card *card, const struct query *query, const struct query_log *log, double load)

@@ -45,7 +45,7 @@ static bool describe_seat(const struct session *session, size_t index, struct gp
     const bool listed = index < session->seating.listed;
 
     if (card && card->asleep) {
-        set_state(gpu, GPU_ASLEEP, FAULT_NONE, "It is suspended to save power, and reading it would wake it");
+        set_state(gpu, GPU_ASLEEP, FAULT_NONE, "it is suspended to save power, and reading it would wake it");
     } else if (listed && session->running) {
         set_state(gpu, GPU_OK, FAULT_NONE, "");
         return true;
@@ -53,12 +53,12 @@ static bool describe_seat(const struct session *session, size_t index, struct gp
         return false; /* what the driver last said of it is still the best account */
     } else if (!listed) {
         set_state(gpu, GPU_LOST, FAULT_MISSING,
-                  gpu->uuid[0] ? "The driver no longer lists it"
-                               : "It is on the PCI bus, but the driver does not list it");
+                  gpu->uuid[0] ? "the driver no longer lists it"
+                               : "it is on the PCI bus, but the driver does not list it");
     } else if (session->failure != NV_SUCCESS || session->seating.seats[index]->failing) {
-        set_state(gpu, GPU_STALE, FAULT_NONE, "The driver has stopped answering");
+        set_state(gpu, GPU_STALE, FAULT_NONE, "the driver has stopped answering");
     } else {
-        set_state(gpu, GPU_ASLEEP, FAULT_NONE, "It was idle, and is left unread so that it can suspend");
+        set_state(gpu, GPU_ASLEEP, FAULT_NONE, "it was idle, and is left unread so that it can suspend");
     }
     return false;
 }
