@@ -13,13 +13,26 @@ static bool is_adopted(const struct process *process, const struct process *pare
     return !in_pid_namespace || parent->identity.role == ROLE_INIT;
 }
 
-/* A daemon leads a session of its own, or has forked once more and let that session's leader exit. */
+static bool is_alive(const char *root, int pid)
+{
+    struct task_stat stat;
+    char text[1024];
+
+    os_read(text, sizeof text, root, "/proc/%d/stat", pid);
+    return procfs_stat(text, &stat) && stat.state != 'Z';
+}
+
+/*
+ * A daemon leads a session of its own, or has forked once more and let that session's leader exit. It does so as it
+ * starts, so one that was seen holding a GPU under another parent is none.
+ */
 static bool is_daemon(const struct process *process, const char *root)
 {
     const struct task_stat *stat = &process->stat;
 
-    return stat->session == process->pid ||
-           (stat->session == stat->group && !os_exists(root, "/proc/%d", stat->session));
+    if (stat->session == process->pid)
+        return true;
+    return process->orphan_checked_ppid == 0 && stat->session == stat->group && !is_alive(root, stat->session);
 }
 
 /* torchrun gives each rank a session of its own, and the script's ordinary command line. */
@@ -47,9 +60,9 @@ bool orphan_check(struct process *process, const struct process_table *table, st
         const bool starts_container =
             process->identity.owner.container[0] && parent && !parent->identity.owner.container[0];
 
-        process->orphan_checked_ppid = process->stat.ppid;
         process->orphan =
             !starts_container && is_adopted(process, parent, in_pid_namespace) && is_worker(process, reader);
+        process->orphan_checked_ppid = process->stat.ppid;
     }
     return process->orphan;
 }
