@@ -2,6 +2,7 @@
 
 # ctest: run alone
 
+import json
 import os
 import signal
 import subprocess
@@ -122,6 +123,21 @@ def test_orphans_and_stopped_processes_are_marked(stage, driver):
     procs = {proc["pid"]: proc for proc in product.report(env=driver.env)["procs"]}
     assert [procs[job.pid]["orphan"] for job in (orphan, daemon, stopped)] == [True, False, False]
     assert procs[stopped.pid]["state"] == "T"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run gpuwhy as another user")
+def test_another_users_job_is_measured_but_for_its_io(stage, driver):
+    driver.gpus[0].add_process(stage.start(workers=SLEEP).pid)
+    # The capability only lets it reach the build and the driver's files. It gives no right over another process.
+    drop = "setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=+dac_override --ambient-caps=+dac_override"
+    command = [*drop.split(), product.GPUWHY, "--json"]
+    result = subprocess.run(command, env=product.environment(driver.env), capture_output=True)
+    if not result.stdout and result.stderr.startswith(b"setpriv"):
+        pytest.skip(result.stderr.decode())
+    report = json.loads(result.stdout)
+    assert (report["procs"][0]["user"], report["procs"][0]["io_read_bytes"]) == ("root", None)
+    assert report["jobs"][0]["workers"] == 1
+    assert [source["state"] for source in report["sources"] if source["name"] == "host"] == ["partial"]
 
 
 def test_an_exec_and_a_late_worker_are_noticed(driver):

@@ -7,7 +7,15 @@
 #include <stdlib.h>
 
 /* In looks at a process's CPU clock. Reading its stat file costs as much as several. */
-enum { STAT_COST = 6, SLICE = 2500, ALLOWANCE = 6000, CURIOUS_PER_S = 40, FOR_A_JOB_PER_S = 1000 };
+enum { STAT_COST = 6 };
+static const struct {
+    double slice, most, per_second;
+} allowances[] = {
+    [CENSUS_NOT_NEEDED] = { 0, 0, 40 },
+    [CENSUS_FOR_CURIOSITY] = { 1500, 3000, 40 },
+    [CENSUS_FOR_A_JOB] = { 3000, 9000, 1000 },
+};
+enum { NEWEST_PIDS = 256 };
 enum { MOST_SUSPECTS = 128, LONGEST_REST_S = 20 };
 /* Less CPU time than this, in all or since the last round, is not worth a closer look. */
 static const double NOTABLE_CPU_S = 0.05;
@@ -116,6 +124,17 @@ static void follow_children(const struct sighting *sightings, size_t count, stru
     }
 }
 
+/* On a crowded machine a round takes long, and the newest processes come last in it. Those are the likeliest. */
+static void look_at_newest(struct census *census, struct process_table *table, struct reader *reader)
+{
+    const size_t listed = census->current_count;
+
+    for (int pid = reader->newest_pid; pid > 0 && pid > reader->newest_pid - NEWEST_PIDS; pid--)
+        if (os_process_cpu_seconds(pid) >= NOTABLE_CPU_S)
+            look_at(census, table, reader, pid, false);
+    census->current_count = listed;
+}
+
 static void end_round(struct census *census)
 {
     os_dir_close(census->listing);
@@ -146,16 +165,15 @@ static bool is_worth_a_slice(struct census *census, const struct reader *reader,
 void census_advance(struct census *census, struct process_table *table, struct reader *reader, enum census_need need,
                     bool find_children)
 {
-    const double earned =
-        (reader->now - census->spent_at) * (need == CENSUS_FOR_A_JOB ? FOR_A_JOB_PER_S : CURIOUS_PER_S);
+    const double slice = allowances[need].slice, most = allowances[need].most;
 
-    census->spent = fmax(census->spent - earned, 0);
+    census->spent = fmax(census->spent - (reader->now - census->spent_at) * allowances[need].per_second, 0);
     census->spent_at = reader->now;
     /* Saves up, since a few larger slices cost less than many thin ones. */
-    if (!is_worth_a_slice(census, reader, need) || census->spent > ALLOWANCE - SLICE / 4.0)
+    if (!is_worth_a_slice(census, reader, need) || census->spent > most - slice / 4)
         return;
 
-    const double stop_at = fmin(census->spent + SLICE, ALLOWANCE);
+    const double stop_at = fmin(census->spent + slice, most);
     const size_t first = census->current_count;
     const char *name = "";
 
@@ -166,6 +184,8 @@ void census_advance(struct census *census, struct process_table *table, struct r
             look_at(census, table, reader, procfs_pid(name), find_children);
     if (find_children && census->current_count > first)
         follow_children(census->current + first, census->current_count - first, table, reader);
+    if (name && reader->our_pids)
+        look_at_newest(census, table, reader);
     if (!name) {
         end_round(census);
         census->rest_until = reader->now + fmin(census->curious_rounds++, LONGEST_REST_S);

@@ -118,6 +118,7 @@ void node_read(struct node *node, struct reader *reader, struct snapshot *snapsh
     value[NODE_LOAD] = strtod(text, &end);
     if (end == text)
         value[NODE_LOAD] = NAN;
+    reader->newest_pid = procfs_pid(strrchr(text, ' '));
     read_cpus(node, reader, value);
     read_memory(node, reader, value);
     value[NODE_UPTIME] = reader->uptime = reader->dumped ? os_read_number(reader->root, "/proc/uptime") : os_uptime();

@@ -36,7 +36,7 @@ struct node {
     bool numa_read;
 };
 
-/* Fills the snapshot's host name and node metrics, and the reader's uptime and forks. */
+/* Fills the snapshot's host name and node metrics, and the reader's uptime, newest pid and forks. */
 void node_read(struct node *node, struct reader *reader, struct snapshot *snapshot);
 void node_free(struct node *node, struct reader *reader);
 

@@ -41,8 +41,10 @@ long reader_read(struct reader *reader, struct kept_file *file, char *out, size_
     va_end(arguments);
     file->fd = os_open(reader->root, "%s", formatted);
 
-    long length = read_all(file->fd, out, size);
+    long length = file->fd < 0 ? -1 : read_all(file->fd, out, size);
 
+    if (length < 0)
+        out[0] = '\0';
     /* A dumped file that is being rewritten is empty for a moment. Only a list of children is empty for good. */
     if (length == 0 && reader->dumped && !strstr(formatted, "children")) {
         os_sleep(REWRITE_S);

@@ -20,6 +20,7 @@ struct reader {
     double now;      /* on os_monotonic */
     double previous; /* the tick before */
     double uptime;
+    int newest_pid;
     double forks; /* changes whenever a process or thread starts; NaN when that cannot be told */
 };
 
