@@ -185,6 +185,14 @@ def test_the_budget_of_calls_holds_on_every_card_and_driver(make):
         assert (node.driver.calls() - before) / 240 <= most, (card.name, noise, node.driver.tally())
 
 
+def test_growing_link_errors_are_followed_closely_without_field_values(make):
+    node = make(H100, without_fields=nvml.ALL_FIELDS)
+    node.gpu.busy(nvlink_crc_errors=Grows(1e9))
+    node.tick()
+    time.sleep(YOUTH_S)
+    assert len({node.read()["nvlink_crc_errors"] for _ in range(120)}) > 30
+
+
 def test_what_is_unsupported_is_asked_once(make):
     node = make(RTX_2080)
     for _ in range(100):

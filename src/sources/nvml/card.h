@@ -15,6 +15,7 @@ enum route { BY_OWN_CALL, BY_GPM, BY_FIELD };
 /* A total over the NVLinks. A link that stops answering keeps its part, or the total would dip and seem to grow. */
 struct link_total {
     double part[NV_NVLINK_MAX_LINKS];
+    double swept; /* the step at which every link was last asked, by a call of its own */
 };
 
 /* All that is forgotten when the card is attached anew. */

@@ -84,11 +84,17 @@ nv_result read_link_states(struct card *card, const struct query *query)
 
 nv_result read_link_errors(struct card *card, const struct query *query)
 {
+    struct link_total *total = &card->at.link_errors[query->metric - GPU_NVLINK_CRC];
+    const double step = card->at.schedule.step;
+    /* While errors grow they are read often, and then only on the links that have any. */
+    const bool sweep =
+        !(card->gpu.value[query->metric] > 0) || schedule_is_young(card) || step - total->swept > query->period - 1;
     nv_result outcome = NV_ERROR_NOT_SUPPORTED;
 
+    total->swept = sweep ? step : total->swept;
     card->gpu.value[query->metric] = NAN;
     for (unsigned link = 0; link < NV_NVLINK_MAX_LINKS; link++) {
-        if (!(card->at.links >> link & 1))
+        if (!(card->at.links >> link & 1) || (!sweep && total->part[link] == 0))
             continue;
 
         unsigned long long count = 0;

@@ -108,7 +108,9 @@ static void explain_absence(struct source_status *status, nv_result failure, con
             TEXT_COPY(status->remedy, "Run gpuwhy in the virtual machine that has the card.");
     } else if (failure == NV_ERROR_LIBRARY_NOT_FOUND) {
         say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "no NVIDIA driver is installed (libnvidia-ml.so.1 was not found)",
-            "If this machine has an NVIDIA GPU, install its driver, or add the library's folder to LD_LIBRARY_PATH.");
+            bus->in_container ? "If the host has an NVIDIA GPU, start this container with it: `docker run --gpus all`."
+                              : "If this machine has an NVIDIA GPU, install its driver, or add the library's folder to "
+                                "LD_LIBRARY_PATH.");
     } else {
         say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE,
             failure == NV_ERROR_DRIVER_NOT_LOADED ? "NVIDIA's kernel driver is not loaded, and no NVIDIA GPU was found"

@@ -156,15 +156,16 @@ static bool should_rest(const struct session *session, double now)
 static bool should_restart(const struct session *session, double now)
 {
     const bool may_retry = now - session->started >= restart_period_s;
-    bool all_fail = true, just_began = false;
+    bool all_fail = true, just_began = false, any_allowed = session->seating.listed == 0;
 
     for (size_t i = 0; i < session->seating.listed; i++) {
         const struct seat *seat = session->seating.seats[i];
 
         all_fail &= seat->failing;
         just_began |= seat->worked;
+        any_allowed |= !seat->denied;
     }
-    return (session->ended || all_fail) && (just_began || may_retry);
+    return (session->ended || (all_fail && any_allowed)) && (just_began || may_retry);
 }
 
 static bool has_count_changed(struct session *session, struct pulse *pulse, double now)
