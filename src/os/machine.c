@@ -28,6 +28,11 @@ int os_own_pid(void)
     return getpid();
 }
 
+bool os_is_root(void)
+{
+    return geteuid() == 0;
+}
+
 size_t os_descriptor_limit(void)
 {
     struct rlimit limit;

@@ -12,6 +12,7 @@ double os_ticks_per_second(void);
 double os_page_bytes(void);
 
 int os_own_pid(void);
+bool os_is_root(void);
 /* How many descriptors this process may have open. */
 size_t os_descriptor_limit(void);
 

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { YAMA_OFF = 0, YAMA_ADMIN_ONLY = 2 };
+
 /* Parts of kernel function names. The first match counts; no storage means a wait for something else. */
 static const struct {
     const char *part, *storage;
@@ -77,19 +79,32 @@ static bool is_terminal(const char *root, int pid, int descriptor)
     return text_after(path, "/dev/pts/") || text_after(path, "/dev/tty");
 }
 
+/* Yama writes each refusal to the kernel log, so the file that needs a debugger's rights is not even tried without
+ * them. */
+static bool may_read_system_call(const char *root)
+{
+    const double scope = os_read_number(root, "/proc/sys/kernel/yama/ptrace_scope");
+
+    return !(scope > (os_is_root() ? YAMA_ADMIN_ONLY : YAMA_OFF));
+}
+
 static bool look_for_terminal_read(const struct process *process, const char *root)
 {
-    char text[256], *rest = NULL;
+    char channel[64], call[256], *rest = NULL;
 
-    if (os_read_line(text, sizeof text, root, "/proc/%d/syscall", process->pid)) {
-        const long call = strtol(text, &rest, 10);
-        const int descriptor = rest > text ? os_awaited_descriptor(call, strtoul(rest, NULL, 16)) : -1;
+    os_read_line(channel, sizeof channel, root, "/proc/%d/wchan", process->pid);
+    if (strstr(channel, "tty_read"))
+        return true;
+    if (strstr(channel, "futex") || strstr(channel, "sleep"))
+        return false;
+    if (may_read_system_call(root) && os_read_line(call, sizeof call, root, "/proc/%d/syscall", process->pid)) {
+        const long number = strtol(call, &rest, 10);
+        const int descriptor = rest > call ? os_awaited_descriptor(number, strtoul(rest, NULL, 16)) : -1;
 
         return descriptor >= 0 && is_terminal(root, process->pid, descriptor);
     }
-    /* That file needs the right to attach a debugger. The wait channel does not, but sockets also use wait_woken. */
-    os_read_line(text, sizeof text, root, "/proc/%d/wchan", process->pid);
-    return strstr(text, "tty_read") || (text_equal(text, "wait_woken") && is_terminal(root, process->pid, 0));
+    /* Less sure, as a read from a socket also sleeps there. */
+    return text_equal(channel, "wait_woken") && is_terminal(root, process->pid, 0);
 }
 
 double blocked_on_terminal(struct process *process, const struct reader *reader)
