@@ -43,11 +43,20 @@ bool gpu_same(const struct gpu *a, const struct gpu *b)
     return both_on_pci || a->index == b->index;
 }
 
+const enum gpu_metric gpu_load_inputs[GPU_LOAD_INPUT_COUNT] = {
+    GPU_UTIL, GPU_SM_ACTIVE, GPU_ENCODER, GPU_DECODER, GPU_POWER, GPU_POWER_LIMIT, GPU_POWER_DEFAULT,
+};
+
 double gpu_load(const struct gpu *gpu)
+{
+    return gpu_load_from(gpu->value);
+}
+
+double gpu_load_from(const double values[GPU_METRIC_COUNT])
 {
     /* A card with a job loaded and nothing to do draws up to a quarter of its limit; a busy one, over 60%. */
     static const double idle_share = 0.25, busy_share = 0.65;
-    const double *v = gpu->value;
+    const double *v = values;
     const double video = fmax(v[GPU_ENCODER], v[GPU_DECODER]);
     const double compute = isnan(v[GPU_UTIL]) ? v[GPU_SM_ACTIVE] : v[GPU_UTIL];
 
@@ -108,6 +117,12 @@ void gpu_set_merge(struct gpu_set *set, const struct gpu_set *other)
 {
     for (size_t i = 0; i < COUNT_OF(set->bits); i++)
         set->bits[i] |= other->bits[i];
+}
+
+void gpu_set_remove(struct gpu_set *set, const struct gpu_set *other)
+{
+    for (size_t i = 0; i < COUNT_OF(set->bits); i++)
+        set->bits[i] &= ~other->bits[i];
 }
 
 bool gpu_set_has(const struct gpu_set *set, int index)

@@ -46,6 +46,10 @@ void gpu_init(struct gpu *gpu);
 bool gpu_same(const struct gpu *a, const struct gpu *b);
 /* How busy its busiest engine is, video included. Where none is known, estimated from power. In percent, or NaN. */
 double gpu_load(const struct gpu *gpu);
+/* The same from bare values, of which it reads only gpu_load_inputs. */
+double gpu_load_from(const double values[GPU_METRIC_COUNT]);
+enum { GPU_LOAD_INPUT_COUNT = 7 };
+extern const enum gpu_metric gpu_load_inputs[GPU_LOAD_INPUT_COUNT];
 /* The name without the maker's words: "H100 80GB HBM3". It points into gpu. */
 const char *gpu_short_name(const struct gpu *gpu);
 
@@ -59,6 +63,7 @@ struct gpu_set {
 
 void gpu_set_add(struct gpu_set *set, int index);
 void gpu_set_merge(struct gpu_set *set, const struct gpu_set *other);
+void gpu_set_remove(struct gpu_set *set, const struct gpu_set *other);
 bool gpu_set_has(const struct gpu_set *set, int index);
 bool gpu_set_meets(const struct gpu_set *a, const struct gpu_set *b);
 size_t gpu_set_count(const struct gpu_set *set);

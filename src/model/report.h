@@ -38,6 +38,7 @@ struct hint {
     char advice[480];
     char job_id[JOB_ID_SIZE];
     struct gpu_set gpus;
+    struct gpu_set waiting; /* other GPUs that it holds up */
     int pids[MAX_HINT_PIDS];
     size_t pid_count;
     struct evidence evidence[MAX_EVIDENCE];
@@ -49,6 +50,7 @@ struct episode {
     const char *name;
     enum severity severity; /* the worst that it reached */
     double since, until;    /* wall time; until is NaN while it lasts */
+    double last_seen;
     struct gpu_set gpus;
     char why[WHY_SIZE];
     char summary[320];

@@ -22,8 +22,8 @@ struct column {
 struct track {
     const struct timeline *timeline;
     const struct metric_table *table;
-    struct gpu *gpu; /* whose it is: a GPU's, a job's, or with neither the node's */
-    char *job_id;
+    struct gpu *gpu; /* whose it is: a GPU's, a named job's or port's, or with neither the node's */
+    char *name;
     size_t born[TIER_COUNT]; /* its first frame */
     size_t seen;             /* the count of fine frames when it last had readings */
     struct column columns[];
@@ -40,7 +40,9 @@ struct timeline {
 
 static size_t slot(const struct timeline *timeline, enum tier tier, size_t age)
 {
-    return (timeline->frames[tier] - 1 - age) % capacity[tier];
+    const size_t frame = timeline->frames[tier] - 1 - age;
+
+    return tier == TIER_FINE ? frame % FINE_FRAMES : frame % COARSE_FRAMES;
 }
 
 static struct track *add_track(struct timeline *timeline, const struct metric_table *table, const double *values)
@@ -62,7 +64,7 @@ static void free_track(struct track *track)
     for (size_t i = 0; i < track->table->count; i++)
         free(track->columns[i].points[TIER_FINE]);
     free(track->gpu);
-    free(track->job_id);
+    free(track->name);
     free(track);
 }
 
@@ -127,10 +129,10 @@ static struct track *find_gpu(const struct timeline *timeline, const struct gpu 
     return NULL;
 }
 
-static struct track *find_job(const struct timeline *timeline, const char *job_id)
+static struct track *find_named(const struct timeline *timeline, const struct metric_table *table, const char *name)
 {
     for (size_t i = 0; i < timeline->track_count; i++)
-        if (timeline->tracks[i]->job_id && text_equal(timeline->tracks[i]->job_id, job_id))
+        if (timeline->tracks[i]->table == table && text_equal(timeline->tracks[i]->name, name))
             return timeline->tracks[i];
     return NULL;
 }
@@ -147,15 +149,16 @@ static void record_gpu(struct timeline *timeline, const struct gpu *gpu)
     record(track, gpu->value);
 }
 
-static void record_job(struct timeline *timeline, const struct job *job)
+static void record_named(struct timeline *timeline, const struct metric_table *table, const char *name,
+                         const double *values)
 {
-    struct track *track = find_job(timeline, job->id);
+    struct track *track = find_named(timeline, table, name);
 
     if (!track) {
-        track = add_track(timeline, &job_metrics, job->value);
-        track->job_id = alloc_string(job->id);
+        track = add_track(timeline, table, values);
+        track->name = alloc_string(name);
     }
-    record(track, job->value);
+    record(track, values);
 }
 
 static void record_absent(struct timeline *timeline)
@@ -206,7 +209,9 @@ void timeline_add(struct timeline *timeline, const struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->gpu_count; i++)
         record_gpu(timeline, &snapshot->gpus[i]);
     for (size_t i = 0; i < snapshot->job_count; i++)
-        record_job(timeline, &snapshot->jobs[i]);
+        record_named(timeline, &job_metrics, snapshot->jobs[i].id, snapshot->jobs[i].value);
+    for (size_t i = 0; i < snapshot->port_count; i++)
+        record_named(timeline, &port_metrics, snapshot->ports[i].name, snapshot->ports[i].value);
     record_absent(timeline);
 }
 
@@ -232,12 +237,22 @@ const struct track *timeline_gpu(const struct timeline *timeline, const struct g
 
 const struct track *timeline_job(const struct timeline *timeline, const char *job_id)
 {
-    return find_job(timeline, job_id);
+    return find_named(timeline, &job_metrics, job_id);
+}
+
+const struct track *timeline_port(const struct timeline *timeline, const char *name)
+{
+    return find_named(timeline, &port_metrics, name);
+}
+
+size_t track_frames(const struct track *track, enum tier tier)
+{
+    return track ? track->timeline->frames[tier] - track->born[tier] : 0;
 }
 
 double track_value(const struct track *track, enum tier tier, int column, size_t age)
 {
-    if (!track || age >= capacity[tier] || age >= track->timeline->frames[tier] - track->born[tier])
+    if (age >= capacity[tier] || age >= track_frames(track, tier))
         return NAN;
 
     const struct column *values = &track->columns[column];

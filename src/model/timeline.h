@@ -18,7 +18,7 @@ struct frame_time {
 };
 
 struct timeline;
-struct track; /* the metrics of one GPU, of one job, or of the node */
+struct track; /* the metrics of one GPU, job or RDMA port, or of the node */
 
 struct timeline *timeline_new(void);
 void timeline_free(struct timeline *timeline);
@@ -32,6 +32,9 @@ struct frame_time timeline_time(const struct timeline *timeline, enum tier tier,
 const struct track *timeline_node(const struct timeline *timeline);
 const struct track *timeline_gpu(const struct timeline *timeline, const struct gpu *gpu);
 const struct track *timeline_job(const struct timeline *timeline, const char *job_id);
+const struct track *timeline_port(const struct timeline *timeline, const char *name);
 
+/* The frames since it began, whether or not they are all still kept; 0 for NULL. */
+size_t track_frames(const struct track *track, enum tier tier);
 /* column is the metric's id. NaN when it was unknown, age is out of range or track is NULL. Single precision. */
 double track_value(const struct track *track, enum tier tier, int column, size_t age);

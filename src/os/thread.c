@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -26,6 +27,8 @@ struct start {
     void *argument;
 };
 
+static _Atomic int threads_running;
+
 static void *allocate(size_t size)
 {
     void *memory = malloc(size);
@@ -41,6 +44,7 @@ static void *enter(void *argument)
 
     free(argument);
     start.run(start.argument);
+    threads_running--;
     return NULL;
 }
 
@@ -60,14 +64,25 @@ bool os_thread_start(void (*run)(void *), void *argument)
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
 
+    threads_running++;
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     const bool started = pthread_create(&thread, &attributes, enter, start) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     pthread_attr_destroy(&attributes);
-    if (!started)
+    if (!started) {
+        threads_running--;
         free(start);
+    }
     return started;
+}
+
+void os_exit(int code)
+{
+    fflush(NULL);
+    if (threads_running > 0)
+        _exit(code);
+    exit(code);
 }
 
 struct os_mutex *os_mutex_new(void)

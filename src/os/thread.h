@@ -6,6 +6,9 @@
 /* Runs run(argument) on a new, detached thread that takes no asynchronous signal. */
 bool os_thread_start(void (*run)(void *), void *argument);
 
+/* Ends the program. While a thread may be stuck in a driver, it skips the exit handlers, which could wait for it. */
+_Noreturn void os_exit(int code);
+
 struct os_mutex;
 struct os_mutex *os_mutex_new(void);
 void os_mutex_free(struct os_mutex *mutex);

@@ -1,0 +1,18 @@
+#include "diagnose/rules.h"
+
+#include "model/alloc.h"
+#include "model/text.h"
+
+#define ADDRESS_OF(name) &(name),
+const struct rule *const rules[] = { RULES(ADDRESS_OF) };
+const size_t rule_count = COUNT_OF(rules);
+
+_Static_assert(COUNT_OF(rules) <= MAX_RULES, "struct settings has no room for every rule");
+
+int rule_find(const char *name)
+{
+    for (size_t i = 0; i < rule_count; i++)
+        if (text_equal(rules[i]->name, name))
+            return (int)i;
+    return -1;
+}

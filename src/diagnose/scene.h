@@ -1,0 +1,67 @@
+/* What rules look at: the newest snapshot, with each GPU's and job's recent past worked out once. */
+#pragma once
+
+#include "diagnose/series.h"
+
+enum {
+    RECENT_S = 10,      /* the window that readings are averaged over */
+    TOO_EARLY_S = 3, /* a shorter watch cannot tell where a job's time goes */
+    IDLE_PCT = 5,       /* less than this is a desktop's flicker, not work */
+    FLAT_OUT_PCT = 90,
+    SMALL_CLIENT_MB = 200, /* less than a CUDA context */
+};
+
+struct work;
+
+struct card {
+    const struct gpu *gpu;
+    const double *now;
+    struct series recent;
+    double load, peak_load; /* over the recent window */
+    size_t proc_count;
+    bool computes; /* a process other than a desktop's client holds it, or unseen processes hold its memory */
+    bool in_use;   /* anything at all suggests a job: a card without one can read 100% while the driver starts */
+    bool loading;  /* its memory is filling fast */
+    const struct work *work; /* the job that holds most of it, or NULL */
+};
+
+struct work {
+    const struct job *job;
+    const double *now;
+    struct series recent; /* no older than the job */
+    const struct card **cards; /* those of its GPUs that answer */
+    size_t card_count;
+    size_t ranks; /* its processes that hold a GPU */
+    double load;  /* its GPUs' mean, over its recent window */
+    bool computes;
+    bool loading;
+    bool takes_turns; /* one process whose GPUs add up to one busy GPU: a model split by layers */
+};
+
+struct scene {
+    const struct snapshot *snapshot;
+    const struct timeline *timeline;
+    const struct marker_list *markers;
+    double watched_s;
+    bool concluding; /* the watch ends here, so what lasted for all of it counts as long */
+    struct card *cards; /* one for each of the snapshot's GPUs */
+    struct work *works; /* one for each of its jobs */
+    size_t card_count, work_count;
+};
+
+/* Fills in cards and works from the other members. The snapshot is the timeline's newest frame. */
+void scene_build(struct scene *scene);
+void scene_clear(struct scene *scene);
+
+const struct card *scene_card(const struct scene *scene, int index);
+const struct card *scene_card_at(const struct scene *scene, const char *pci);
+
+/* Another GPU of the same model that answers. */
+bool card_is_peer(const struct card *card, const struct card *other);
+struct series card_last(const struct card *card, enum tier tier, double seconds);
+/* The power drawn, in percent of the limit. */
+double card_power_pct(const struct card *card);
+/* How long it has done no work, looking back at most seconds. */
+double card_idle_for(const struct card *card, double seconds);
+/* The mean load of a job's GPUs in one fine frame. */
+double work_load_at(const struct work *work, size_t age);

@@ -1,0 +1,8 @@
+/* One line for the node and a few words for each GPU, also when all is well. */
+#pragma once
+
+#include "diagnose/scene.h"
+#include "model/report.h"
+
+/* Fills the report's status, headline and advice, and one verdict for each card, from the report's hints. */
+void verdict_give(struct report *report, struct gpu_verdict *verdicts, const struct scene *scene, bool jobs_pending);

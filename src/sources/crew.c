@@ -1,0 +1,144 @@
+#include "sources/crew.h"
+
+#include "model/alloc.h"
+#include "os/thread.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* How long tasks may stand in the queue before the workers on it are doubled. */
+static const double reinforce_after_s = 0.025;
+
+struct crew {
+    struct os_mutex *mutex;
+    struct os_condition *work, *progress;
+    struct task *queue, **queue_end;
+    unsigned batch;
+    size_t queued, running, unfinished; /* the last counts the current batch alone */
+    size_t workers, resting;
+    bool dismissed;
+};
+
+static void run_next(struct crew *crew)
+{
+    struct task *task = crew->queue;
+
+    crew->queue = task->next;
+    if (!crew->queue)
+        crew->queue_end = &crew->queue;
+    crew->queued--;
+    crew->running++;
+
+    os_unlock(crew->mutex);
+    pulse_beat(&task->pulse);
+    task->run(task);
+    os_lock(crew->mutex);
+
+    crew->running--;
+    if (task->batch == crew->batch && --crew->unfinished == 0)
+        os_condition_signal(crew->progress);
+    task->state = TASK_DONE;
+}
+
+static void work(void *argument)
+{
+    struct crew *crew = argument;
+
+    os_lock(crew->mutex);
+    while (!crew->dismissed) {
+        if (crew->queue) {
+            run_next(crew);
+        } else {
+            crew->resting++;
+            os_condition_wait(crew->work, crew->mutex, INFINITY);
+            crew->resting--;
+        }
+    }
+    crew->workers--;
+    os_condition_signal(crew->progress);
+    os_unlock(crew->mutex);
+}
+
+static void call_workers(struct crew *crew, size_t wanted)
+{
+    for (size_t i = 0; i < wanted && i < crew->queued; i++) {
+        if (i < crew->resting)
+            os_condition_signal(crew->work);
+        else if (crew->workers < crew->running + crew->queued && os_thread_start(work, crew))
+            crew->workers++;
+    }
+}
+
+struct crew *crew_new(void)
+{
+    struct crew *crew = alloc_zeroed(1, sizeof *crew);
+
+    crew->mutex = os_mutex_new();
+    crew->work = os_condition_new();
+    crew->progress = os_condition_new();
+    crew->queue_end = &crew->queue;
+    return crew;
+}
+
+bool crew_free(struct crew *crew)
+{
+    os_lock(crew->mutex);
+
+    const bool idle = crew->running + crew->queued == 0;
+
+    crew->dismissed = idle;
+    os_condition_broadcast(crew->work);
+    while (idle && crew->workers > 0)
+        os_condition_wait(crew->progress, crew->mutex, INFINITY);
+    os_unlock(crew->mutex);
+
+    if (idle) {
+        os_condition_free(crew->progress);
+        os_condition_free(crew->work);
+        os_mutex_free(crew->mutex);
+        free(crew);
+    }
+    return idle;
+}
+
+void crew_submit(struct crew *crew, struct task *task)
+{
+    pulse_beat(&task->pulse);
+    task->state = TASK_BUSY;
+    task->next = NULL;
+
+    os_lock(crew->mutex);
+    task->batch = crew->batch;
+    *crew->queue_end = task;
+    crew->queue_end = &task->next;
+    crew->queued++;
+    crew->unfinished++;
+    os_unlock(crew->mutex);
+}
+
+void crew_wait(struct crew *crew, double patience)
+{
+    double now = os_monotonic(), next_call = now;
+    const double deadline = now + patience;
+
+    os_lock(crew->mutex);
+    for (size_t wanted = 1; crew->unfinished > 0 && now < deadline; now = os_monotonic()) {
+        if (now >= next_call) {
+            call_workers(crew, wanted);
+            wanted += wanted < crew->queued ? wanted : 0;
+            next_call = now + reinforce_after_s;
+        }
+        os_condition_wait(crew->progress, crew->mutex, crew->queued ? fmin(next_call, deadline) : deadline);
+    }
+    crew->batch++;
+    crew->unfinished = 0;
+    os_unlock(crew->mutex);
+}
+
+bool task_collect(struct task *task)
+{
+    if (task->state != TASK_DONE)
+        return false;
+    task->state = TASK_IDLE;
+    return true;
+}

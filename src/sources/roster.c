@@ -1,0 +1,278 @@
+#include "sources/roster.h"
+
+#include "model/alloc.h"
+#include "model/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double read_patience_s = 0.3;
+/* A reading that was already shown may be shown again only while it is this young. */
+static const double fresh_for_s = 0.6;
+/* With a tick each second, a GPU is then named lost within 3 s of its last answer. */
+static const double lost_after_s = 1.7;
+static const double recheck_after_s = 0.1;
+
+struct seat {
+    struct task task; /* first, so that a task is its seat */
+    const struct source *source;
+    void *self;
+    void *read_handle;        /* the running read's; the rest of a busy seat is the sampler's */
+    struct snapshot *reading; /* being filled */
+
+    struct device device;
+    struct snapshot *latest;
+    bool late_reading_is_unshown;
+    double silent_since; /* the last beat, as seen at the previous tick */
+    enum gpu_state answering;
+    int index;
+    bool listed, leads, survey_is_late;
+};
+
+struct roster {
+    struct seat **seats;
+    size_t count;
+    const struct source *leader; /* its devices keep their own numbers, to match the vendor's tools */
+};
+
+static bool is_named(const struct gpu *gpu)
+{
+    return gpu->uuid[0] || gpu->pci[0];
+}
+
+static const struct gpu *best_identity(const struct seat *seat)
+{
+    return seat->latest && is_named(seat->latest->gpus) ? seat->latest->gpus : &seat->device.identity;
+}
+
+static bool holds(const struct seat *seat, const struct device *device)
+{
+    if (device->handle && seat->device.handle)
+        return device->handle == seat->device.handle;
+    if (is_named(best_identity(seat)) && is_named(&device->identity))
+        return gpu_same(best_identity(seat), &device->identity);
+    return seat->device.identity.index == device->identity.index;
+}
+
+static void run_read(struct task *task)
+{
+    struct seat *seat = (struct seat *)task;
+
+    seat->source->read(seat->self, seat->read_handle, seat->reading, &task->pulse);
+    seat->reading->clock = os_monotonic();
+}
+
+/* Gives NULL for a card that another source has already listed. */
+static struct seat *seat_for(struct roster *roster, const struct source *source, const struct device *device)
+{
+    struct seat *found = NULL;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        struct seat *seat = roster->seats[i];
+
+        if (seat->source == source && !seat->listed && !found && holds(seat, device))
+            found = seat;
+        if (seat->source != source && seat->listed && device->identity.pci[0] &&
+            text_equal(best_identity(seat)->pci, device->identity.pci))
+            return NULL;
+    }
+    if (!found && roster->count < MAX_GPUS) {
+        found = *APPEND(roster->seats, roster->count) = alloc_zeroed(1, sizeof *found);
+        found->task.run = run_read;
+        found->source = source;
+        found->index = -1;
+    }
+    return found;
+}
+
+void roster_list(struct roster *roster, const struct source *source, void *self, const struct survey *survey,
+                 bool survey_is_late)
+{
+    roster->leader = roster->leader ? roster->leader : source;
+    for (size_t i = 0; source == roster->leader && i < roster->count; i++)
+        roster->seats[i]->listed = false;
+
+    for (size_t i = 0; i < survey->device_count; i++) {
+        struct seat *seat = seat_for(roster, source, &survey->devices[i]);
+
+        if (!seat)
+            continue;
+        if (seat->task.state == TASK_IDLE)
+            seat->self = self;
+        seat->device = survey->devices[i];
+        seat->listed = true;
+        seat->leads = source == roster->leader;
+        seat->survey_is_late = survey_is_late;
+    }
+}
+
+static void free_seat(struct seat *seat)
+{
+    snapshot_release(seat->reading);
+    snapshot_release(seat->latest);
+    free(seat);
+}
+
+static void drop_unlisted(struct roster *roster)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        if (roster->seats[i]->listed || roster->seats[i]->task.state == TASK_BUSY)
+            roster->seats[kept++] = roster->seats[i];
+        else
+            free_seat(roster->seats[i]);
+    }
+    roster->count = kept;
+}
+
+static void claim(struct seat *seat, int index, struct gpu_set *taken)
+{
+    seat->index = index >= 0 && index < MAX_GPUS && !gpu_set_has(taken, index) ? index : -1;
+    gpu_set_add(taken, seat->index);
+}
+
+static int by_index(const void *a, const void *b)
+{
+    return (*(struct seat *const *)a)->index - (*(struct seat *const *)b)->index;
+}
+
+/* The leader's cards take their own numbers, the others keep theirs, and newcomers fill the gaps. */
+static void number_seats(struct roster *roster)
+{
+    struct gpu_set taken = { 0 };
+
+    for (size_t i = 0; i < roster->count; i++)
+        if (roster->seats[i]->listed && roster->seats[i]->leads)
+            claim(roster->seats[i], roster->seats[i]->device.identity.index, &taken);
+    for (size_t i = 0; i < roster->count; i++)
+        if (roster->seats[i]->listed && !roster->seats[i]->leads)
+            claim(roster->seats[i], roster->seats[i]->index, &taken);
+    for (size_t i = 0; i < roster->count; i++)
+        for (int index = 0; roster->seats[i]->listed && roster->seats[i]->index < 0; index++)
+            claim(roster->seats[i], index, &taken);
+    if (roster->count > 1)
+        qsort(roster->seats, roster->count, sizeof *roster->seats, by_index);
+}
+
+static bool collect(struct seat *seat)
+{
+    if (!task_collect(&seat->task))
+        return false;
+    snapshot_release(seat->latest);
+    seat->latest = seat->reading;
+    seat->reading = NULL;
+    seat->answering = GPU_OK;
+    return true;
+}
+
+static void start_read(struct seat *seat, struct crew *crew)
+{
+    seat->reading = snapshot_new();
+    *snapshot_add_gpu(seat->reading) = seat->device.identity;
+    seat->read_handle = seat->device.handle;
+    crew_submit(crew, &seat->task);
+}
+
+static void judge_silence(struct seat *seat, double now)
+{
+    const double last_beat = seat->task.pulse.last_beat;
+    /* Seen silent twice, since all our threads fall silent while gpuwhy itself is stopped. */
+    const bool hung = last_beat == seat->silent_since && now - last_beat >= lost_after_s;
+    const bool young = seat->latest && (seat->late_reading_is_unshown || now - seat->latest->clock < fresh_for_s);
+
+    seat->silent_since = last_beat;
+    seat->answering = hung ? GPU_LOST : young ? GPU_OK : GPU_STALE;
+}
+
+void roster_read(struct roster *roster, struct crew *crew)
+{
+    drop_unlisted(roster);
+    number_seats(roster);
+    for (size_t i = 0; i < roster->count; i++) {
+        struct seat *seat = roster->seats[i];
+
+        seat->late_reading_is_unshown = collect(seat);
+        if (seat->listed && seat->device.handle && seat->task.state == TASK_IDLE)
+            start_read(seat, crew);
+    }
+    crew_wait(crew, read_patience_s);
+
+    const double now = os_monotonic();
+
+    for (size_t i = 0; i < roster->count; i++)
+        if (!collect(roster->seats[i]) && roster->seats[i]->task.state != TASK_IDLE)
+            judge_silence(roster->seats[i], now);
+}
+
+static void write_silence(const struct seat *seat, struct gpu *gpu, enum gpu_state state)
+{
+    metric_set_unknown(gpu->value, GPU_METRIC_COUNT);
+    gpu->state = state;
+    gpu->fault = state == GPU_LOST ? FAULT_HUNG : FAULT_NONE;
+    if (state == GPU_LOST)
+        TEXT_FORMAT(gpu->detail, "a driver call has not returned for %s",
+                    words_for_span(os_monotonic() - seat->silent_since).text);
+    else
+        TEXT_COPY(gpu->detail, "waiting for the driver to answer");
+}
+
+static void write_seat(const struct seat *seat, struct snapshot *snapshot)
+{
+    const struct snapshot *latest = seat->device.handle ? seat->latest : NULL;
+    struct gpu *gpu = snapshot_add_gpu(snapshot);
+    const enum gpu_state answering = seat->device.handle ? seat->answering : seat->survey_is_late ? GPU_STALE : GPU_OK;
+
+    *gpu = latest ? latest->gpus[0] : seat->device.identity;
+    gpu->index = seat->index;
+    if (answering != GPU_OK && gpu->state != GPU_LOST)
+        write_silence(seat, gpu, answering);
+
+    /* Who was on a GPU that fell silent is worth knowing; what they were doing is no longer known. */
+    for (size_t i = 0; latest && i < latest->proc_count; i++) {
+        struct proc *proc = snapshot_copy_proc(snapshot, &latest->procs[i]);
+
+        proc->gpu_index = seat->index;
+        if (answering != GPU_OK)
+            metric_set_unknown(proc->value, PROC_METRIC_COUNT);
+    }
+    for (size_t i = 0; latest && answering == GPU_OK && i < latest->mig_count; i++) {
+        struct mig *mig = snapshot_add_mig(snapshot, 0);
+
+        *mig = latest->migs[i];
+        mig->gpu_index = seat->index;
+    }
+}
+
+void roster_write(const struct roster *roster, struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < roster->count; i++)
+        if (roster->seats[i]->listed)
+            write_seat(roster->seats[i], snapshot);
+}
+
+double roster_next_verdict(const struct roster *roster)
+{
+    double next = INFINITY;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct seat *seat = roster->seats[i];
+
+        if (seat->listed && seat->task.state != TASK_IDLE && seat->answering != GPU_LOST)
+            next = fmin(next, seat->silent_since + lost_after_s);
+    }
+    return fmax(next, os_monotonic() + recheck_after_s);
+}
+
+struct roster *roster_new(void)
+{
+    return alloc_zeroed(1, sizeof(struct roster));
+}
+
+void roster_free(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->count; i++)
+        free_seat(roster->seats[i]);
+    free(roster->seats);
+    free(roster);
+}

@@ -1,0 +1,20 @@
+/* The GPUs that the sources list: their numbers, their latest readings, and whether their reads still return. */
+#pragma once
+
+#include "sources/crew.h"
+#include "sources/source.h"
+
+struct roster;
+
+struct roster *roster_new(void);
+/* No read may be under way. */
+void roster_free(struct roster *roster);
+
+/* Each tick: list every source's devices, most trusted source first, then read them, then write them. */
+void roster_list(struct roster *roster, const struct source *source, void *self, const struct survey *survey,
+                 bool survey_is_late);
+void roster_read(struct roster *roster, struct crew *crew);
+void roster_write(const struct roster *roster, struct snapshot *snapshot);
+
+/* When to tick again, so that a read that has stopped is judged on time; INFINITY when all have returned. */
+double roster_next_verdict(const struct roster *roster);
