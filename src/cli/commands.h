@@ -2,8 +2,31 @@
 #pragma once
 
 #include "cli/options.h"
+#include "formats/buffer.h"
 
 enum { EXIT_USAGE = 3 };
 
+struct command {
+    const char *name, *usage, *help;
+    size_t most_arguments;
+    int (*run)(const struct options *options);
+};
+
+/* The first is what runs when no command is named. */
+extern const struct command commands[];
+extern const size_t command_count;
+
+const struct command *command_find(const char *name);
+
 /* The live terminal UI. Standard input and output are terminals, and TERM is not dumb. */
 int command_top(const struct options *options);
+int command_report(const struct options *options);
+int command_check(const struct options *options);
+int command_doctor(const struct options *options);
+int command_rules(const struct options *options);
+int command_help(const struct options *options);
+
+/* Says on stderr what went wrong, as clean text, and returns EXIT_USAGE. */
+int fail_with(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Writes the buffer to stdout and frees it. Returns code, or EXIT_USAGE when the output could not be written. */
+int print_and_return(struct buffer *out, int code);

@@ -20,3 +20,10 @@ bool monitor_update(struct monitor *monitor);
 const struct report *monitor_report(const struct monitor *monitor);
 const struct timeline *monitor_timeline(const struct monitor *monitor);
 void monitor_set_interval(struct monitor *monitor, double seconds);
+
+/*
+ * Waits for the first full readings, watches for that many seconds more, and gives the report on the whole period. A
+ * driver that never answers is waited for 10 s.
+ */
+const struct report *monitor_watch(struct monitor *monitor, double seconds);
+const struct diagnoser *monitor_diagnoser(const struct monitor *monitor);

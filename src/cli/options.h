@@ -28,6 +28,37 @@ struct options {
     const char *graphs; /* auto, braille, block, ascii */
     bool read_only, no_mouse;
 
+    char *config_text;
     struct settings settings;
     char warning[400]; /* the first thing wrong with the configuration file, with its line; already on stderr */
 };
+
+enum option_type { OPTION_FLAG, OPTION_TEXT, OPTION_OPTIONAL_TEXT, OPTION_CHOICE, OPTION_SECONDS, OPTION_CUSTOM };
+
+struct option_row {
+    const char *name;
+    const char *alias; /* what gputui or gpur call it */
+    char letter;
+    enum option_type type;
+    size_t offset; /* of its member in struct options */
+    bool (*apply)(struct options *options, const char *value, char *error, size_t size); /* for OPTION_CUSTOM */
+    const char *value; /* its value in the help; for a choice, the choices between bars */
+    double least;      /* for OPTION_SECONDS */
+    const char *only;  /* the commands that take it, between spaces; NULL for all */
+    bool not_in_file;
+    const char *help;
+};
+
+extern const struct option_row option_rows[];
+extern const size_t option_row_count;
+
+/* Reads the configuration file, then the command line, which wins. On failure it says why in error. */
+bool options_parse(struct options *options, int argc, char **argv, char *error, size_t size);
+void options_free(struct options *options);
+
+/* The row with that name or alias, or NULL. */
+const struct option_row *option_find(const char *name);
+/* value is NULL when none was given. Text is not copied. */
+bool option_apply(struct options *options, const struct option_row *row, const char *value, char *error, size_t size);
+/* "500ms", "4s", "1h30m" or bare seconds; NaN for anything else. */
+double parse_seconds(const char *text);

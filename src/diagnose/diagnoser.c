@@ -13,7 +13,8 @@ struct diagnoser {
     struct timeline *timeline;
     struct marker_list markers;
     struct snapshot *snapshot, *witnesses[2];
-    double began;
+    double began; /* the watch starts with the first settled snapshot */
+    bool has_begun;
 
     struct scene scene;
     struct inquiry inquiry;
@@ -58,8 +59,12 @@ static void take_markers(struct diagnoser *d, const struct snapshot *snapshot)
 
 static void take_snapshot(struct diagnoser *d, struct snapshot *snapshot)
 {
-    if (!d->snapshot)
+    if (!d->has_begun)
         d->began = snapshot->clock;
+    d->has_begun |= snapshot_is_settled(snapshot);
+    /* One scenario's events are not the next one's. */
+    if (d->snapshot && !text_equal(d->snapshot->scenario, snapshot->scenario))
+        d->markers.count = 0;
     take_markers(d, snapshot);
     if (!d->witnesses[0] || snapshot->clock - d->witnesses[0]->clock >= WITNESS_S) {
         snapshot_release(d->witnesses[1]);

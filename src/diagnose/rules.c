@@ -16,3 +16,12 @@ int rule_find(const char *name)
             return (int)i;
     return -1;
 }
+
+int rule_position(const struct rule *rule)
+{
+    int position = 0;
+
+    while (rules[position] != rule)
+        position++;
+    return position;
+}

@@ -61,3 +61,4 @@ extern const size_t rule_count;
 
 /* The rule's position in the table, or -1. */
 int rule_find(const char *name);
+int rule_position(const struct rule *rule);

@@ -191,6 +191,17 @@ void snapshot_round(struct snapshot *snapshot)
         metric_round(&port_metrics, snapshot->ports[i].value);
 }
 
+bool snapshot_is_settled(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->source_count; i++)
+        if (snapshot->sources[i].state == SOURCE_STARTING)
+            return false;
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        if (snapshot->gpus[i].state == GPU_STALE)
+            return false;
+    return true;
+}
+
 const struct gpu *snapshot_gpu(const struct snapshot *snapshot, int index)
 {
     if (index >= 0 && (size_t)index < snapshot->gpu_count && snapshot->gpus[index].index == index)

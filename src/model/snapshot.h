@@ -107,6 +107,9 @@ struct proc *snapshot_copy_proc(struct snapshot *snapshot, const struct proc *pr
 /* Rounds every reading to the precision that it is printed with. Call it last. */
 void snapshot_round(struct snapshot *snapshot);
 
+/* False while a source is starting, or it is still open whether a GPU will answer. */
+bool snapshot_is_settled(const struct snapshot *snapshot);
+
 /* Each gives NULL when there is none. */
 const struct gpu *snapshot_gpu(const struct snapshot *snapshot, int index);
 const struct gpu *snapshot_gpu_at(const struct snapshot *snapshot, const char *pci);

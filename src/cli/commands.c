@@ -1,0 +1,64 @@
+#include "cli/commands.h"
+
+#include "model/alloc.h"
+#include "os/terminal.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int command_default(const struct options *options)
+{
+    const char *term = getenv("TERM");
+    const bool one_report = options->plain || options->json || options->once || !isnan(options->duration);
+    const bool has_screen = isatty(0) && isatty(1) && !(term && text_equal(term, "dumb"));
+
+    return has_screen && !one_report ? command_top(options) : command_report(options);
+}
+
+/* clang-format off */
+const struct command commands[] = {
+    { .name = "gpuwhy", .usage = "", .run = command_default,
+      .help = "The live screen; one report with --plain or --json, or in a pipe" },
+    { .name = "check", .usage = "check", .run = command_check,
+      .help = "Watch, then exit 0 (ok), 1 (warning), 2 (critical) or 3 (unknown)" },
+    { .name = "doctor", .usage = "doctor", .run = command_doctor, .help = "What can be read here, and why not" },
+    { .name = "rules", .usage = "rules [NAME]", .most_arguments = 1, .run = command_rules,
+      .help = "List the rules, or explain one" },
+    { .name = "help", .usage = "help", .most_arguments = 1, .run = command_help, .help = "Show this help" },
+};
+/* clang-format on */
+const size_t command_count = COUNT_OF(commands);
+
+const struct command *command_find(const char *name)
+{
+    for (size_t i = 1; i < command_count; i++)
+        if (text_equal(commands[i].name, name))
+            return &commands[i];
+    return NULL;
+}
+
+int fail_with(const char *format, ...)
+{
+    char raw[1024], clean[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    TEXT_COPY(clean, raw);
+    fprintf(stderr, "gpuwhy: %s\n", clean);
+    return EXIT_USAGE;
+}
+
+int print_and_return(struct buffer *out, int code)
+{
+    if ((out->length > 0 && fwrite(out->bytes, 1, out->length, stdout) != out->length) || fflush(stdout) != 0)
+        code = fail_with("cannot write the output: %s", strerror(errno));
+    buffer_free(out);
+    return code;
+}

@@ -1,0 +1,139 @@
+#include "cli/config.h"
+
+#include "model/alloc.h"
+#include "model/text.h"
+#include "os/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_FILE = 64 * 1024, MOST_WARNINGS = 5 };
+
+static const char blanks[] = " \t\r";
+
+static void default_path(char *out, size_t size)
+{
+    const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+
+    if (xdg && xdg[0] == '/')
+        snprintf(out, size, "%s/gpuwhy/config", xdg);
+    else
+        snprintf(out, size, "%s/.config/gpuwhy/config", home ? home : "");
+}
+
+static char *trimmed(char *text)
+{
+    text += strspn(text, blanks);
+    for (size_t length = strlen(text); length > 0 && strchr(blanks, text[length - 1]); length--)
+        text[length - 1] = '\0';
+    return text;
+}
+
+static char *unquoted(char *text)
+{
+    const size_t length = strlen(text);
+
+    if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
+static void cut_comment(char *line)
+{
+    for (char *at = line; (at = strchr(at, '#')); at++) {
+        if (at == line || strchr(blanks, at[-1])) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static bool is_threshold(const char *name)
+{
+    for (size_t i = T_NONE + 1; i < THRESHOLD_COUNT; i++)
+        if (text_equal(thresholds[i].name, name))
+            return true;
+    return false;
+}
+
+static bool apply_line(struct options *options, char *line, char *error, size_t size)
+{
+    char name[64];
+
+    cut_comment(line);
+    line = trimmed(line);
+    line += strspn(line, "-");
+    if (!line[0])
+        return true;
+
+    const size_t length = strcspn(line, "= \t");
+    char *value = line + length + strspn(line + length, "= \t");
+
+    text_clean(name, sizeof name, line, length);
+    if (is_threshold(name))
+        return settings_set_threshold(&options->settings, line, error, size);
+
+    const struct option_row *row = option_find(name);
+
+    if (!row || row->not_in_file) {
+        text_format(error, size, row ? "%s can only be given on the command line" : "there is no setting '%s'", name);
+        return false;
+    }
+    if (option_apply(options, row, value[0] ? unquoted(value) : NULL, error, size))
+        return true;
+    text_format(error, size, "%s: %s", name, error);
+    return false;
+}
+
+static void warn(struct options *options, const char *path, size_t line, const char *problem)
+{
+    char warning[sizeof options->warning];
+
+    TEXT_FORMAT(warning, "%s, line %zu: %s", path, line, problem);
+    fprintf(stderr, "gpuwhy: warning: %s\n", warning);
+    if (!options->warning[0])
+        TEXT_COPY(options->warning, warning);
+}
+
+static void apply_text(struct options *options, const char *path, char *text, size_t length)
+{
+    char *line = text_after(text, "\xef\xbb\xbf") ? text + 3 : text, problem[240];
+
+    for (size_t number = 1, warnings = 0; line < text + length; number++) {
+        char *end = memchr(line, '\n', (size_t)(text + length - line));
+
+        end = end ? end : text + length;
+        *end = '\0';
+        TEXT_COPY(problem, "this is not text; save the file as UTF-8");
+        if ((line + strlen(line) < end || !apply_line(options, line, problem, sizeof problem)) &&
+            warnings++ < MOST_WARNINGS)
+            warn(options, path, number, problem);
+        line = end + 1;
+    }
+}
+
+bool config_load(struct options *options, char *error, size_t size)
+{
+    char usual[OS_PATH_SIZE];
+    const char *path = options->config ? options->config : usual;
+
+    default_path(usual, sizeof usual);
+    options->config_text = alloc_resized(NULL, LARGEST_FILE + 2, 1);
+
+    const long length = os_read(options->config_text, LARGEST_FILE + 2, "", "%s", path);
+    const bool missing = length < 0 && (errno == ENOENT || errno == ENOTDIR);
+
+    if (length >= 0 && length <= LARGEST_FILE) {
+        apply_text(options, path, options->config_text, (size_t)length);
+        return true;
+    }
+    text_format(error, size, "cannot read %s: %s", path, length < 0 ? strerror(errno) : "it is over 64 KiB");
+    if (!options->config && !missing) {
+        TEXT_COPY(options->warning, error);
+        fprintf(stderr, "gpuwhy: warning: %s\n", error);
+    }
+    return !options->config;
+}

@@ -1,0 +1,63 @@
+#include "cli/options.h"
+#include "model/alloc.h"
+#include "model/text.h"
+
+static bool apply_ignore(struct options *options, const char *value, char *error, size_t size)
+{
+    return settings_ignore(&options->settings, value, error, size);
+}
+
+static bool apply_threshold(struct options *options, const char *value, char *error, size_t size)
+{
+    return settings_set_threshold(&options->settings, value, error, size);
+}
+
+static bool apply_only(struct options *options, const char *value, char *error, size_t size)
+{
+    options->settings.only_hardware = text_equal(value, "hardware");
+    text_format(error, size, "'%s' is not a choice; the one choice is hardware", value);
+    return options->settings.only_hardware;
+}
+
+static bool apply_tick_ms(struct options *options, const char *value, char *error, size_t size)
+{
+    char seconds[40];
+
+    TEXT_FORMAT(seconds, "%sms", value);
+    return option_apply(options, option_find("interval"), seconds, error, size);
+}
+
+#define MEMBER(member, type_) .offset = offsetof(struct options, member), .type = (type_)
+#define CUSTOM(function) .apply = (function), .type = OPTION_CUSTOM
+
+/* clang-format off */
+const struct option_row option_rows[] = {
+    { .name = "plain", MEMBER(plain, OPTION_FLAG), .help = "Print one report as text" },
+    { .name = "json", MEMBER(json, OPTION_FLAG), .help = "Print JSON" },
+    { .name = "once", MEMBER(once, OPTION_FLAG), .help = "Print one report and exit" },
+    { .name = "for", MEMBER(duration, OPTION_SECONDS), .value = "T",
+      .help = "Watch this long first, as in 500ms, 4s or 1h30m (check: 4s)" },
+    { .name = "interval", .alias = "refresh", MEMBER(interval, OPTION_SECONDS), .value = "T", .least = 0.05,
+      .help = "Time between readings (1s)" },
+    { .name = "tick-ms", CUSTOM(apply_tick_ms), .value = "N", .help = "The same, in milliseconds" },
+    { .name = "ignore", CUSTOM(apply_ignore), .value = "RULE[:GPU]", .help = "Leave out a rule, or a rule on one GPU; may be repeated" },
+    { .name = "only", CUSTOM(apply_only), .value = "hardware", .help = "Count the node's faults, and not its users' jobs" },
+    { .name = "threshold", CUSTOM(apply_threshold), .value = "NAME=N", .help = "Change a threshold; `gpuwhy rules NAME` lists a rule's" },
+    { .name = "demo", .alias = "mock", MEMBER(demo, OPTION_OPTIONAL_TEXT), .value = "SCENARIO", .not_in_file = true,
+      .help = "Show a simulated node; --demo=list names the scenarios" },
+    { .name = "sysroot", MEMBER(sysroot, OPTION_TEXT), .value = "DIR", .help = "Read DIR/proc, DIR/sys and DIR/dev" },
+    { .name = "kernel-log", MEMBER(kernel_log, OPTION_TEXT), .value = "FILE", .help = "Follow this file in place of /dev/kmsg" },
+    { .name = "config", MEMBER(config, OPTION_TEXT), .value = "FILE", .not_in_file = true,
+      .help = "Read settings here, in place of ~/.config/gpuwhy/config" },
+    { .name = "dump", MEMBER(dump, OPTION_TEXT), .value = "DIR", .only = "doctor", .not_in_file = true,
+      .help = "Save the GPUs' sysfs files for a bug report" },
+    { .name = "theme", MEMBER(theme, OPTION_CHOICE), .value = "auto|dark|light|colorblind", .help = "The screen's colours" },
+    { .name = "color", MEMBER(color, OPTION_CHOICE), .value = "auto|truecolor|256|16|none", .help = "How many colours the terminal has" },
+    { .name = "graphs", MEMBER(graphs, OPTION_CHOICE), .value = "auto|braille|block|ascii", .help = "What graphs are drawn with" },
+    { .name = "read-only", MEMBER(read_only, OPTION_FLAG), .help = "Never send a signal to a process" },
+    { .name = "no-mouse", MEMBER(no_mouse, OPTION_FLAG), .help = "Leave the mouse to the terminal" },
+    { .name = "help", .letter = 'h', MEMBER(help, OPTION_FLAG), .not_in_file = true, .help = "Show this help" },
+    { .name = "version", .letter = 'V', MEMBER(version, OPTION_FLAG), .not_in_file = true, .help = "Show the version" },
+};
+/* clang-format on */
+const size_t option_row_count = COUNT_OF(option_rows);
