@@ -36,7 +36,8 @@ static void write_text(struct buffer *out, const struct report *report, const st
     const struct snapshot *snapshot = report->snapshot;
     char blind[2048] = "";
 
-    buffer_printf(out, "gpuwhy " GPUWHY_VERSION " on %s%s\n\nSources\n", snapshot->host[0] ? snapshot->host : "this host",
+    buffer_printf(out, "gpuwhy " GPUWHY_VERSION " on %s%s\n\nSources\n",
+                  snapshot->host[0] ? snapshot->host : "this host",
                   snapshot->origin == ORIGIN_DEMO ? " (DEMO: a simulated node)" : "");
     for (size_t i = 0; i < snapshot->source_count; i++)
         plain_source(out, &snapshot->sources[i]);

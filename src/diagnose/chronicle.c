@@ -20,7 +20,8 @@ static void drop_an_episode(struct chronicle *chronicle)
     size_t spare = 0;
 
     for (size_t i = 1; i < chronicle->episode_count; i++)
-        if (!isnan(episodes[i].until) && (isnan(episodes[spare].until) || episodes[i].severity < episodes[spare].severity))
+        if (!isnan(episodes[i].until) &&
+            (isnan(episodes[spare].until) || episodes[i].severity < episodes[spare].severity))
             spare = i;
 
     const size_t after = --chronicle->episode_count - spare;
@@ -78,7 +79,8 @@ static void note_worst(struct hint_list *worst, const struct hint *hint, const s
         struct hint *kept = &worst->hints[i];
 
         /* The same trouble on other GPUs, later, is another hint. */
-        if (!hint_key_equal(&worst->keys[i], key) || (key->scope == SCOPE_GPU && !gpu_set_meets(&kept->gpus, &hint->gpus)))
+        if (!hint_key_equal(&worst->keys[i], key) ||
+            (key->scope == SCOPE_GPU && !gpu_set_meets(&kept->gpus, &hint->gpus)))
             continue;
 
         const double since = fmin(kept->since, hint->since);

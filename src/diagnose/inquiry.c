@@ -100,9 +100,9 @@ static void add_evidence(struct hint *hint, struct evidence evidence, const char
 }
 
 /* Passes the caller's format and what follows it to add_evidence. */
-#define ADD_EVIDENCE(hint, evidence)                  \
-    va_list arguments;                                \
-    va_start(arguments, format);                      \
+#define ADD_EVIDENCE(hint, evidence)                     \
+    va_list arguments;                                   \
+    va_start(arguments, format);                         \
     add_evidence((hint), (evidence), format, arguments); \
     va_end(arguments)
 

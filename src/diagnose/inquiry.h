@@ -16,8 +16,8 @@ struct finding {
     enum scope scope;
     char subject[SUBJECT_SIZE];
     int variant;
-    double weight;     /* of findings that are merged, the heaviest lends its words */
-    bool proven;       /* one instant proves it, so it skips the rule's hold */
+    double weight;      /* of findings that are merged, the heaviest lends its words */
+    bool proven;        /* one instant proves it, so it skips the rule's hold */
     bool caused_by_job; /* although the rule is about hardware */
 };
 
@@ -25,7 +25,7 @@ struct inquiry {
     const struct scene *scene;
     const struct settings *settings;
     const struct rule *rule;
-    const struct hint *shown;        /* this rule's hint on this subject, while it is up */
+    const struct hint *shown;     /* this rule's hint on this subject, while it is up */
     const enum outcome *outcomes; /* by position in the table, for the rules before this one */
     struct finding *findings;
     size_t finding_count;

@@ -45,7 +45,8 @@ static bool has_held(const struct entry *entry, const struct scene *scene)
     const double held = scene->snapshot->clock - entry->first_found + jitter_s;
     const bool from_the_start = scene->watched_s - held < 2;
 
-    return held >= rules[entry->rule]->hold_s || (from_the_start && scene->watched_s + jitter_s >= TOO_EARLY_S && held > 1);
+    return held >= rules[entry->rule]->hold_s ||
+           (from_the_start && scene->watched_s + jitter_s >= TOO_EARLY_S && held > 1);
 }
 
 static bool keeps_severity(const struct entry *entry, const struct finding *finding, const struct inquiry *q)

@@ -30,7 +30,8 @@ static bool concerns_the_same(const struct finding *cause, const struct finding 
 {
     if (cause->scope == SCOPE_JOB && symptom->scope == SCOPE_JOB)
         return text_equal(cause->subject, symptom->subject);
-    return gpu_set_meets(&cause->hint.gpus, &symptom->hint.gpus) || gpu_set_meets(&cause->hint.waiting, &symptom->hint.gpus);
+    return gpu_set_meets(&cause->hint.gpus, &symptom->hint.gpus) ||
+           gpu_set_meets(&cause->hint.waiting, &symptom->hint.gpus);
 }
 
 static void weigh(const struct candidate *cause, struct candidate *symptom)
@@ -88,7 +89,8 @@ static void place(struct hint_list *list, struct candidate *candidates, size_t c
     const struct hint_key key = key_of(leader->entry);
 
     for (size_t i = first; i < count; i++)
-        if (merges_with(leader, &candidates[i]) && candidates[i].entry->finding.weight > heaviest->entry->finding.weight)
+        if (merges_with(leader, &candidates[i]) &&
+            candidates[i].entry->finding.weight > heaviest->entry->finding.weight)
             heaviest = &candidates[i];
     hint_list_add(list, &heaviest->entry->finding.hint, &key);
 
@@ -134,8 +136,8 @@ void rank_findings(const struct ledger *ledger, struct hint_list *list)
 
     for (size_t i = 0; i < ledger->count; i++)
         if (ledger->entries[i]->shown)
-            candidates[count++] =
-                (struct candidate){ .entry = ledger->entries[i], .severity = ledger->entries[i]->finding.hint.severity };
+            candidates[count++] = (struct candidate){ .entry = ledger->entries[i],
+                                                      .severity = ledger->entries[i]->finding.hint.severity };
     qsort(candidates, count, sizeof *candidates, by_rank);
 
     for (size_t symptom = 0; symptom < count; symptom++)

@@ -4,9 +4,9 @@
 #include "diagnose/series.h"
 
 enum {
-    RECENT_S = 10,      /* the window that readings are averaged over */
+    RECENT_S = 10,   /* the window that readings are averaged over */
     TOO_EARLY_S = 3, /* a shorter watch cannot tell where a job's time goes */
-    IDLE_PCT = 5,       /* less than this is a desktop's flicker, not work */
+    IDLE_PCT = 5,    /* less than this is a desktop's flicker, not work */
     FLAT_OUT_PCT = 90,
     SMALL_CLIENT_MB = 200, /* less than a CUDA context */
 };
@@ -28,7 +28,7 @@ struct card {
 struct work {
     const struct job *job;
     const double *now;
-    struct series recent; /* no older than the job */
+    struct series recent;      /* no older than the job */
     const struct card **cards; /* those of its GPUs that answer */
     size_t card_count;
     size_t ranks; /* its processes that hold a GPU */
@@ -43,7 +43,7 @@ struct scene {
     const struct timeline *timeline;
     const struct marker_list *markers;
     double watched_s;
-    bool concluding; /* the watch ends here, so what lasted for all of it counts as long */
+    bool concluding;    /* the watch ends here, so what lasted for all of it counts as long */
     struct card *cards; /* one for each of the snapshot's GPUs */
     struct work *works; /* one for each of its jobs */
     size_t card_count, work_count;

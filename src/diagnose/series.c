@@ -31,7 +31,8 @@ double series_at(struct series series, int column, size_t age)
 
 double series_age(struct series series, size_t age)
 {
-    return timeline_time(series.timeline, series.tier, 0).clock - timeline_time(series.timeline, series.tier, age).clock;
+    return timeline_time(series.timeline, series.tier, 0).clock -
+           timeline_time(series.timeline, series.tier, age).clock;
 }
 
 double series_mean(struct series series, int column)

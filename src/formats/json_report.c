@@ -218,10 +218,10 @@ static void put_verdict(struct buffer *out, const struct report *report)
 }
 
 /* An array, with the statement run for each i below count. */
-#define PUT_EACH(key, count, statement)   \
-    put_open(out, (key), '[');            \
-    for (size_t i = 0; i < (count); i++)  \
-        (statement);                      \
+#define PUT_EACH(key, count, statement)  \
+    put_open(out, (key), '[');           \
+    for (size_t i = 0; i < (count); i++) \
+        (statement);                     \
     put_close(out, ']')
 
 void json_report_members(struct buffer *out, const struct report *report, const struct marker_list *markers)

@@ -56,13 +56,15 @@ static void write_gpu(struct buffer *out, const struct snapshot *snapshot, const
 
     buffer_printf(out, "%3d  ", gpu->index);
     cell(out, gpu_short_name(gpu), 18);
-    buffer_printf(out, "%4s %4s %17s %4s %9s %8s  %s\n", figure(v[GPU_UTIL], "%").text, figure(v[GPU_SM_ACTIVE], "%").text,
-                  part_of(v[GPU_VRAM_USED], v[GPU_VRAM_TOTAL], "MiB").text, figure(v[GPU_TEMP], "C").text,
-                  part_of(v[GPU_POWER], v[GPU_POWER_LIMIT], "W").text, figure(v[GPU_CLOCK], "MHz").text, why);
+    buffer_printf(out, "%4s %4s %17s %4s %9s %8s  %s\n", figure(v[GPU_UTIL], "%").text,
+                  figure(v[GPU_SM_ACTIVE], "%").text, part_of(v[GPU_VRAM_USED], v[GPU_VRAM_TOTAL], "MiB").text,
+                  figure(v[GPU_TEMP], "C").text, part_of(v[GPU_POWER], v[GPU_POWER_LIMIT], "W").text,
+                  figure(v[GPU_CLOCK], "MHz").text, why);
     for (const struct mig *mig = snapshot->migs; mig < snapshot->migs + snapshot->mig_count; mig++)
         if (mig->gpu_index == gpu->index)
             buffer_printf(out, "       MIG %-2d %-11s%4s %4s %17s\n", mig->instance, mig->profile, "-",
-                          figure(mig->sm_active_pct, "%").text, part_of(mig->vram_used_mb, mig->vram_total_mb, "MiB").text);
+                          figure(mig->sm_active_pct, "%").text,
+                          part_of(mig->vram_used_mb, mig->vram_total_mb, "MiB").text);
     if (gpu->detail[0])
         buffer_paragraph(out, "       ", gpu->detail, PLAIN_WIDTH);
 }
@@ -72,8 +74,8 @@ static void write_gpus(struct buffer *out, const struct report *report)
     const struct snapshot *snapshot = report->snapshot;
 
     if (snapshot->gpu_count > 0)
-        buffer_printf(out, "\nGPU  %-20s%4s %4s %17s %4s %9s %8s  WHY\n", "NAME", "BUSY", "SM", "MEMORY", "TEMP", "POWER",
-                      "CLOCK");
+        buffer_printf(out, "\nGPU  %-20s%4s %4s %17s %4s %9s %8s  WHY\n", "NAME", "BUSY", "SM", "MEMORY", "TEMP",
+                      "POWER", "CLOCK");
     for (size_t i = 0; i < snapshot->gpu_count; i++)
         write_gpu(out, snapshot, &snapshot->gpus[i], report->verdicts[i].why);
 }
@@ -82,7 +84,8 @@ static void write_host(struct buffer *out, const struct snapshot *snapshot)
 {
     const double *v = snapshot->node;
 
-    buffer_printf(out, "\n%s at %s\n", snapshot->host[0] ? snapshot->host : "Host", timestamp_format(snapshot->ts).text);
+    buffer_printf(out, "\n%s at %s\n", snapshot->host[0] ? snapshot->host : "Host",
+                  timestamp_format(snapshot->ts).text);
     buffer_printf(out, "CPU %s of %s, I/O wait %s, memory %s of %s, swap %s\n",
                   figure(v[NODE_CPU_USER] + v[NODE_CPU_SYS], "%").text, figure(v[NODE_CPUS], "").text,
                   figure(v[NODE_CPU_IOWAIT], "%").text, words_for_bytes(v[NODE_MEM_TOTAL] - v[NODE_MEM_AVAILABLE]).text,
@@ -102,13 +105,15 @@ static void write_procs(struct buffer *out, const struct snapshot *snapshot)
         cell(out, proc->user, 8);
         cell(out, job ? job->name : "", 18);
         buffer_printf(out, "%3d %4s %9s %5s  %s\n", proc->gpu_index, figure(proc->value[PROC_UTIL], "%").text,
-                      words_for_bytes(proc->value[PROC_VRAM] * MIB).text, figure(proc->value[PROC_CPU], "%").text, command);
+                      words_for_bytes(proc->value[PROC_VRAM] * MIB).text, figure(proc->value[PROC_CPU], "%").text,
+                      command);
     }
 }
 
 void plain_hint(struct buffer *out, const struct hint *hint, double now)
 {
-    buffer_printf(out, "\n[%s] %s (confidence %.0f%%", severity_names[hint->severity], hint->name, 100 * hint->confidence);
+    buffer_printf(out, "\n[%s] %s (confidence %.0f%%", severity_names[hint->severity], hint->name,
+                  100 * hint->confidence);
     if (now - hint->since >= 1)
         buffer_printf(out, ", began %s ago", words_for_span(now - hint->since).text);
     if (now - hint->last_seen > 10 && hint->last_seen - hint->since >= 1)
@@ -148,8 +153,9 @@ static void write_gaps(struct buffer *out, const struct report *report)
     for (size_t i = 0; i < report->pending_count; i++)
         TEXT_APPEND(pending, "%s%s", report->pending[i], i + 1 < report->pending_count ? ", " : ".");
     if (pending[0]) {
-        buffer_text(out, snapshot->origin == ORIGIN_FILE ? "\nThese rules needed a longer period:\n"
-                                                         : "\nThese rules needed more time (watch longer with --for):\n");
+        buffer_text(out, snapshot->origin == ORIGIN_FILE
+                             ? "\nThese rules needed a longer period:\n"
+                             : "\nThese rules needed more time (watch longer with --for):\n");
         buffer_paragraph(out, "  ", pending, PLAIN_WIDTH);
     }
 }

@@ -56,19 +56,27 @@ static void spoil_memory(struct stage *s)
 
 static void log_xid(struct stage *s)
 {
-    stage_log(s, (struct marker){ .kind = MARKER_XID, .code = 119, .pci = "0000:26:00.0",
+    stage_log(s, (struct marker){ .kind = MARKER_XID,
+                                  .code = 119,
+                                  .pci = "0000:26:00.0",
                                   .msg = "NVRM: Xid (PCI:0000:26:00): 119, Timeout waiting for RPC from GSP" });
 }
 
 static void log_reset(struct stage *s)
 {
-    stage_log(s, (struct marker){ .kind = MARKER_GPU_HANG, .pci = "0000:1d:00.0", .pid = 1184, .process = "Xorg",
+    stage_log(s, (struct marker){ .kind = MARKER_GPU_HANG,
+                                  .pci = "0000:1d:00.0",
+                                  .pid = 1184,
+                                  .process = "Xorg",
                                   .msg = "i915 0000:1d:00.0: [drm] GPU HANG: ecode 12:1:85dffffb, in Xorg [1184]" });
 }
 
 static void log_oom(struct stage *s)
 {
-    stage_log(s, (struct marker){ .kind = MARKER_OOM, .pid = 41312, .process = "pt_data_worker", .limited = true,
+    stage_log(s, (struct marker){ .kind = MARKER_OOM,
+                                  .pid = 41312,
+                                  .process = "pt_data_worker",
+                                  .limited = true,
                                   .msg = "Memory cgroup out of memory: Killed process 41312 (pt_data_worker)" });
 }
 

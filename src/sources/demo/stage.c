@@ -11,9 +11,15 @@ struct model {
     double vram_mb, limit_w, clock, top_clock, mem_clock, pcie_gen, links;
 };
 
-static const struct model h100 = { "NVIDIA H100 80GB HBM3", "nvidia", "nvidia", "580.159", 81559, 700, 1980, 1980, 2619, 5, 18 };
-static const struct model rtx4090 = { "NVIDIA GeForce RTX 4090", "nvidia", "nvidia", "580.159", 24564, 450, 2730, 3105, 10501, 4, NAN };
-static const struct model rtx4070 = { "NVIDIA GeForce RTX 4070 Laptop GPU", "nvidia", "nvidia", "580.159", 8188, 115, 2175, 3105, 8001, 4, NAN };
+static const struct model h100 = {
+    "NVIDIA H100 80GB HBM3", "nvidia", "nvidia", "580.159", 81559, 700, 1980, 1980, 2619, 5, 18
+};
+static const struct model rtx4090 = {
+    "NVIDIA GeForce RTX 4090", "nvidia", "nvidia", "580.159", 24564, 450, 2730, 3105, 10501, 4, NAN
+};
+static const struct model rtx4070 = {
+    "NVIDIA GeForce RTX 4070 Laptop GPU", "nvidia", "nvidia", "580.159", 8188, 115, 2175, 3105, 8001, 4, NAN
+};
 static const struct model iris = { "Intel Iris Xe Graphics", "intel", "i915", "", NAN, 28, 1300, 1400, NAN, NAN, NAN };
 
 double stage_noise(const struct stage *stage, int seed)
@@ -96,10 +102,11 @@ static void add_member(struct stage *stage, const struct job *job, int pid, int 
 
 struct job *stage_add_job(struct stage *stage, const char *name, const char *user, int pid)
 {
-    static const enum job_metric zeroes[] = { JOB_VRAM,     JOB_RSS,       JOB_THREADS,      JOB_WORKERS,    JOB_CPU,
-                                              JOB_CPU_WAIT, JOB_IO_WAIT,   JOB_BUSY_THREADS, JOB_WORKER_CPU, JOB_BUSY_WORKERS,
-                                              JOB_READ,     JOB_WRITE,     JOB_NET,          JOB_LOOPBACK,   JOB_MEM_PRESSURE,
-                                              JOB_SWAP,     JOB_THROTTLED, JOB_MAJOR_FAULTS };
+    static const enum job_metric zeroes[] = { JOB_VRAM,       JOB_RSS,          JOB_THREADS,      JOB_WORKERS,
+                                              JOB_CPU,        JOB_CPU_WAIT,     JOB_IO_WAIT,      JOB_BUSY_THREADS,
+                                              JOB_WORKER_CPU, JOB_BUSY_WORKERS, JOB_READ,         JOB_WRITE,
+                                              JOB_NET,        JOB_LOOPBACK,     JOB_MEM_PRESSURE, JOB_SWAP,
+                                              JOB_THROTTLED,  JOB_MAJOR_FAULTS };
     struct job *job = snapshot_add_job(stage->snapshot, name);
     char cpus[16];
 
@@ -216,8 +223,8 @@ static void add_training_pod(struct stage *stage, const char *name, int first_gp
     for (int i = 0; i < 8; i++) {
         const int index = add_gpu(stage, &h100)->index;
 
-        stage_add_rank(stage, job, job->pid + 10 + i, index, 62400 + 90 * i, "python train.py --workers 2 --bf16")->pod =
-            name + sizeof "pod";
+        stage_add_rank(stage, job, job->pid + 10 + i, index, 62400 + 90 * i, "python train.py --workers 2 --bf16")
+            ->pod = name + sizeof "pod";
         stage_load(stage, index, 98);
     }
     job->allocated = job->gpus;
@@ -256,7 +263,8 @@ void build_large_node(struct stage *stage)
 
 static void add_desktop(struct stage *stage, int index)
 {
-    struct proc *proc = stage_add_rank(stage, stage_add_job(stage, "Xorg", "root", 1180), 1184, index, 180, "/usr/lib/xorg/Xorg");
+    struct proc *proc =
+        stage_add_rank(stage, stage_add_job(stage, "Xorg", "root", 1180), 1184, index, 180, "/usr/lib/xorg/Xorg");
 
     proc->kind = PROC_GRAPHICS;
     proc->value[PROC_UTIL] = 1;
@@ -266,7 +274,8 @@ void build_workstation(struct stage *stage)
 {
     build_host(stage, "workstation", 32, 64);
     add_gpu(stage, &rtx4090);
-    stage_add_rank(stage, stage_add_job(stage, "train.py", "ml", FIRST_PID - 10), FIRST_PID, 0, 19650, "python train.py");
+    stage_add_rank(stage, stage_add_job(stage, "train.py", "ml", FIRST_PID - 10), FIRST_PID, 0, 19650,
+                   "python train.py");
     add_desktop(stage, 0);
     stage_load(stage, 0, 96);
 }
@@ -299,14 +308,16 @@ void build_mig_node(struct stage *stage)
         stage_load(stage, index, 70);
         for (int i = 0; i < 3; i++) {
             struct mig *mig = snapshot_add_mig(stage->snapshot, index);
-            struct job *job = index ? &stage->snapshot->jobs[i] : stage_add_job(stage, parts[i].job, "ml", FIRST_PID + 1000 * i);
+            struct job *job =
+                index ? &stage->snapshot->jobs[i] : stage_add_job(stage, parts[i].job, "ml", FIRST_PID + 1000 * i);
 
             TEXT_COPY(mig->profile, parts[i].profile);
             mig->instance = i + 1;
             mig->vram_total_mb = parts[i].total_mb;
             mig->vram_used_mb = round(parts[i].total_mb * 0.7);
             mig->sm_active_pct = round(80 - 20 * i + 8 * stage_noise(stage, i));
-            stage_add_rank(stage, job, job->pid + 1 + index, index, mig->vram_used_mb, parts[i].job)->mig_instance = i + 1;
+            stage_add_rank(stage, job, job->pid + 1 + index, index, mig->vram_used_mb, parts[i].job)->mig_instance =
+                i + 1;
         }
         v[GPU_MIG] = 1;
         v[GPU_UTIL] = v[GPU_MEM_UTIL] = v[GPU_ENCODER] = v[GPU_DECODER] = NAN;
