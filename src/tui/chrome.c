@@ -71,7 +71,7 @@ static void draw_badges(struct ui *ui, struct rect *line, const struct snapshot 
 
 static void draw_header(struct ui *ui, struct rect line)
 {
-    enum { NARROWEST_WITH_CLOCK = 48, NAME_WIDTH = 8 };
+    enum { NARROWEST_WITH_CLOCK = 48, NAME_WIDTH = 8, HARDWARE_WIDTH = 12 };
     struct screen *screen = &ui->screen;
     const struct snapshot *snapshot = ui->report ? ui->report->snapshot : NULL;
 
@@ -91,9 +91,10 @@ static void draw_header(struct ui *ui, struct rect line)
     if (!snapshot)
         return;
     draw_if_it_fits(screen, &line, BOLD, snapshot->host);
-    draw_hardware(screen, &line, snapshot);
-    if (snapshot->scenario[0] && draw_measure(screen, snapshot->scenario) <= line.w)
+    if (draw_measure(screen, snapshot->scenario) + HARDWARE_WIDTH <= line.w)
         draw_right(screen, &line, INK_MEMORY, snapshot->scenario);
+    cut_right(&line, 1);
+    draw_hardware(screen, &line, snapshot);
 }
 
 static void draw_tip(struct ui *ui, struct rect *line, const struct key_tip *tip)

@@ -9,10 +9,14 @@
 #include <string.h>
 
 enum { WHY_WIDTH = 24, NARROWEST_DETAIL = 8 };
+/* In a narrow table, readings take the room that short whys leave. */
+enum { NARROWEST_WHOLE = 70, SHORT_WHY_WIDTH = 12 };
+/* GPUs that differ need their names; the header names those that are all alike. */
+enum { NAME_RANK_IF_MIXED = 3, NAME_RANK_IF_ALIKE = 13 };
 
 static const struct column all_columns[GPU_COLUMN_COUNT] = {
     [COLUMN_INDEX] = { "GPU", 3, .right = true },
-    [COLUMN_NAME] = { "NAME", 12, 24, .rank = 9 },
+    [COLUMN_NAME] = { "NAME", 12, 24, .rank = NAME_RANK_IF_ALIKE },
     [COLUMN_BUSY] = { "BUSY", 4, .right = true },
     [COLUMN_HISTORY] = { "", 7, 80, .rank = 4 },
     [COLUMN_SM] = { "SM", 4, .rank = 6, .right = true },
@@ -69,7 +73,7 @@ void gpu_table_fit(struct gpu_table *table, const struct report *report, struct 
 {
     const struct snapshot *snapshot = report->snapshot;
     struct column *columns = table->columns;
-    int longest_name = 0;
+    int longest_name = 0, longest_why = 0;
 
     memcpy(columns, all_columns, sizeof all_columns);
     for (size_t at = 0; at < COUNT_OF(optional); at++) {
@@ -87,15 +91,16 @@ void gpu_table_fit(struct gpu_table *table, const struct report *report, struct 
         widen(&columns[COLUMN_POWER], power_words(gpu->value[GPU_POWER_LIMIT], gpu->value[GPU_POWER_LIMIT]));
         columns[COLUMN_INDEX].width = larger(columns[COLUMN_INDEX].width, 2 + (int)strlen(figure(gpu->index, "").text));
         longest_name = larger(longest_name, (int)strlen(gpu_short_name(gpu)));
-        /* The header names GPUs that are all alike. */
+        longest_why = larger(longest_why, (int)strlen(report->verdicts[i].why));
         if (!text_equal(gpu->name, snapshot->gpus[0].name))
-            columns[COLUMN_NAME].rank = 3;
+            columns[COLUMN_NAME].rank = NAME_RANK_IF_MIXED;
     }
     columns[COLUMN_NAME].widest = smaller(columns[COLUMN_NAME].widest, longest_name);
-    if (columns[COLUMN_NAME].rank == all_columns[COLUMN_NAME].rank) {
+    if (columns[COLUMN_NAME].rank == NAME_RANK_IF_ALIKE)
         columns[COLUMN_NAME].width = columns[COLUMN_NAME].widest ? larger(4, columns[COLUMN_NAME].widest) : 0;
-        columns[COLUMN_NAME].rank = 13;
-    }
+
+    if (line.w < NARROWEST_WHOLE && longest_why <= SHORT_WHY_WIDTH)
+        columns[COLUMN_WHY].width = SHORT_WHY_WIDTH;
     if (line.w >= NARROWEST_AIRY)
         columns[COLUMN_HISTORY].width = line.w / 6;
     columns_fit(columns, GPU_COLUMN_COUNT, line, table->places);

@@ -46,6 +46,9 @@ const struct key_tip *overview_tips(const struct ui *ui);
 /* False while there is no GPU to show, and the overview explains why instead. */
 bool overview_has_panels(const struct ui *ui);
 
+/* The headline's sign, and the style of its words. */
+struct look headline_look(const struct report *report);
+unsigned headline_style(const struct report *report);
 /* The sign beside a GPU. */
 struct look gpu_look(const struct gpu *gpu, const struct gpu_verdict *verdict);
 /* The report's position of the same finding as hint, or -1. */

@@ -15,20 +15,45 @@ struct fold {
     int map_rows;
 };
 
+/* How much there is to see on a GPU: the headline is about it, it has work, it has readings, or none of these. */
+static int interest(const struct report *report, const struct gpu *gpu)
+{
+    enum { ASLEEP, AWAKE, IN_USE, IN_HEADLINE };
+
+    if (report->status != STATUS_OK && report->hint_count > 0 && gpu_set_has(&report->hints[0].gpus, gpu->index))
+        return IN_HEADLINE;
+    for (size_t i = 0; gpu->state == GPU_OK && i < report->snapshot->proc_count; i++)
+        if (report->snapshot->procs[i].gpu_index == gpu->index)
+            return IN_USE;
+    return gpu->state == GPU_OK ? AWAKE : ASLEEP;
+}
+
+/* current stays, unless another is of more interest. */
+static const struct gpu *most_interesting(const struct report *report, const struct gpu *current)
+{
+    int most = current ? interest(report, current) : -1;
+
+    for (size_t i = 0; i < report->snapshot->gpu_count; i++) {
+        const int its = interest(report, &report->snapshot->gpus[i]);
+
+        if (its > most) {
+            most = its;
+            current = &report->snapshot->gpus[i];
+        }
+    }
+    return current;
+}
+
 int gpu_panel_prepare(struct ui *ui)
 {
     const struct snapshot *snapshot = ui->report->snapshot;
-    const struct gpu *same = snapshot_same_gpu(snapshot, &ui->gpu);
+    const struct gpu *gpu = snapshot_same_gpu(snapshot, &ui->gpu);
     struct cursor *cursor = &ui->cursors[PANEL_GPUS];
-    int found = same ? (int)(same - snapshot->gpus) : -1;
 
-    /* Until the user chooses, the selection is on the GPU that the headline is about. */
-    if (!ui->gpu_is_chosen && ui->report->hint_count > 0 && ui->report->status != STATUS_OK) {
-        same = snapshot_gpu(snapshot, gpu_set_next(&ui->report->hints[0].gpus, -1));
-        found = same ? (int)(same - snapshot->gpus) : found;
-    }
     ui->gpu_is_chosen |= cursor->moved;
-    panel_follow(cursor, snapshot->gpu_count, found);
+    if (!ui->gpu_is_chosen)
+        gpu = most_interesting(ui->report, gpu);
+    panel_follow(cursor, snapshot->gpu_count, gpu ? (int)(gpu - snapshot->gpus) : -1);
     if (cursor->count > 0)
         ui->gpu = snapshot->gpus[cursor->at];
     return (int)(snapshot->gpu_count + snapshot->mig_count);

@@ -4,11 +4,27 @@
 #include "tui/page.h"
 #include "tui/panel.h"
 
-enum { FEW_GPU_ROWS = 4, FEW_PROC_ROWS = 3, SHORTEST_CHARTS = 6, GOOD_CHARTS = 10, HOST_BOX_WIDTH = 42 };
+#include <string.h>
+
+enum { FEW_GPU_ROWS = 4, FEW_PROC_ROWS = 3, SHORTEST_CHARTS = 5, GOOD_CHARTS = 7, HOST_BOX_WIDTH = 42 };
 
 bool overview_has_panels(const struct ui *ui)
 {
     return ui->report && ui->report->snapshot->gpu_count > 0;
+}
+
+struct look headline_look(const struct report *report)
+{
+    /* "Underused, cause unknown" raises no alarm, but is not "fine" either. */
+    for (size_t i = 0; report->status == STATUS_OK && i < report->hint_count; i++)
+        if (strstr(report->headline, report->hints[i].summary))
+            return severity_looks[SEVERITY_INFO];
+    return status_looks[report->status];
+}
+
+unsigned headline_style(const struct report *report)
+{
+    return (report->status == STATUS_UNKNOWN ? INK_TEXT : headline_look(report).ink) | BOLD;
 }
 
 static void open_first_hint(struct ui *ui, int unused)
@@ -25,7 +41,7 @@ static void draw_verdict(struct ui *ui, struct rect *body)
     enum { INDENT = 4, SHORTEST_WITH_ADVICE = 12, USUAL_GPUS = 8, ROOMY = 18, VERY_TALL = 44 };
     struct screen *screen = &ui->screen;
     const struct report *report = ui->report;
-    const struct look look = status_looks[report->status];
+    const struct look look = headline_look(report);
     const int width = body->w - INDENT - 1,
               most = body->h - smaller((int)report->snapshot->gpu_count, USUAL_GPUS) >= ROOMY ? 3 : 2;
     const int headline_rows = clamped(draw_rows_for(screen, width, report->headline), 1, smaller(most, body->h / 2));
@@ -42,8 +58,7 @@ static void draw_verdict(struct ui *ui, struct rect *body)
     cut_left(&place, 1);
     cut_right(&place, 1);
     draw_sign(screen, &place, look);
-    draw_wrapped(screen, cut_top(&place, headline_rows),
-                 (report->status == STATUS_UNKNOWN ? INK_TEXT : look.ink) | BOLD, report->headline);
+    draw_wrapped(screen, cut_top(&place, headline_rows), headline_style(report), report->headline);
     draw_wrapped(screen, place, INK_TEXT, report->advice);
 }
 
@@ -114,10 +129,10 @@ static struct bands share_out(struct ui *ui, struct rect body)
 
     const int spare = body.h - bands.gpus - bands.hints - bands.procs, more_procs = table + procs - bands.procs;
 
-    if (spare - more_procs >= SHORTEST_CHARTS)
+    if (spare - more_procs >= SHORTEST_CHARTS + panel_is_boxed(ui))
         bands.charts = spare - more_procs;
-    if (ui->focus != PANEL_PROCS && spare >= GOOD_CHARTS)
-        bands.charts = larger(bands.charts, larger(GOOD_CHARTS - 2, spare / 2));
+    if (ui->focus != PANEL_PROCS && spare > GOOD_CHARTS)
+        bands.charts = larger(bands.charts, larger(GOOD_CHARTS, spare / 2));
     bands.procs += spare - bands.charts;
     return bands;
 }

@@ -2,6 +2,8 @@
 #include "tui/page.h"
 #include "tui/panel.h"
 
+#include <string.h>
+
 static void add_source(struct page *page, const struct source_status *source)
 {
     static const enum status statuses[SOURCE_STATE_COUNT] = {
@@ -14,16 +16,14 @@ static void add_source(struct page *page, const struct source_status *source)
     TEXT_FORMAT(title, "%s: %s", source->name, source_state_names[source->state]);
     page_signed(page, status_looks[statuses[source->state]], BOLD, title);
     page_text(page, 2, INK_TEXT, source->detail);
-    if (!text_equal(source->remedy, page->ui->report->advice))
+    if (!strstr(page->ui->report->advice, source->remedy))
         page_text(page, 2, INK_DIM, source->remedy);
 }
 
 static void add_verdict(struct page *page, const struct report *report)
 {
-    const struct look look = status_looks[report->status];
-
     page_rows(page, page->frame.h > 8);
-    page_signed(page, look, (report->status == STATUS_UNKNOWN ? INK_TEXT : look.ink) | BOLD, report->headline);
+    page_signed(page, headline_look(report), headline_style(report), report->headline);
     page_text(page, 2, INK_TEXT, report->advice);
 }
 
