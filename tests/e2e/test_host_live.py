@@ -50,7 +50,7 @@ def watch(driver, *pids, until, attempts=(1.5, 3, 6, 12)):
 def test_jobs_that_one_runner_started_are_apart_and_have_their_workers(stage, driver):
     train, serve = stage.start("train.py", workers=3 * SLEEP, rss_mb=20), stage.start("serve.py", threads=5 * SLEEP)
     jobs = watch(driver, train.pid, serve.pid, until=lambda jobs: jobs["serve.py"]["cpu_pct"] == 0)
-    assert {member["pid"] for member in jobs["train.py"]["members"]} == {train.pid, *train.workers()}
+    assert {member["pid"] for member in jobs["train.py"]["processes"]} == {train.pid, *train.workers()}
     assert jobs["train.py"]["workers"] == 3 and jobs["train.py"]["rss_mb"] >= 20
     assert (jobs["serve.py"]["workers"], jobs["serve.py"]["threads"], jobs["serve.py"]["io_wait_pct"]) == (0, 6, 0)
 

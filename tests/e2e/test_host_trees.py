@@ -35,7 +35,7 @@ def look(tree, driver, *processes, seconds=0):
 
 
 def member_pids(job):
-    return sorted(member["pid"] for member in job["members"])
+    return sorted(member["pid"] for member in job["processes"])
 
 
 def host_source(report):
@@ -114,7 +114,7 @@ def test_a_pod_is_named_from_any_clue(tree, driver, clue):
     report = look(tree, driver, tree.process(200, "python a.py", cgroup=f"{POD}/{ID}", env=env))
     name = UID if clue == "none" else "llama-0"
     assert (report["procs"][0]["pod"], report["jobs"][0]["name"]) == (name, f"pod/{name}")
-    assert (report["jobs"][0]["pod_namespace"] or "") == ("team" if clue in files else "")
+    assert (report["jobs"][0]["namespace"] or "") == ("team" if clue in files else "")
 
 
 def test_an_opaque_slurm_id_is_replaced_by_the_jobs_number(tree, driver):
@@ -175,7 +175,7 @@ def test_allocations_are_found_without_a_gpu_process(tmp_path, driver, omit):
     checkpoint = json.dumps({"Data": {"PodDeviceEntries": entries}, "Checksum": 2**64 - 1})
     tree.write("var/lib/kubelet/device-plugins/kubelet_internal_checkpoint", checkpoint)
 
-    jobs = {job["name"]: (job["allocated"], job["gpus"], job["user"]) for job in look(tree, driver)["jobs"]}
+    jobs = {job["name"]: (job["allocated_gpus"], job["gpus"], job["user"]) for job in look(tree, driver)["jobs"]}
     assert jobs == {"slurm/7": ([1], [], "ml"), f"pod/{UID}": ([0], [], "ml")}
 
 
@@ -208,7 +208,7 @@ def test_rdma_ports_are_read(tree, driver):
         for name, value in {**files, **{f"counters/{name}": count for name, count in counters.items()}}.items():
             tree.write(f"sys/class/infiniband/{device}/ports/1/{name}", f"{value}\n")
 
-    up, down = look(tree, driver)["ports"]
+    up, down = look(tree, driver)["rdma_ports"]
     assert (up["name"], up["up"], up["rate_gbps"], up["bytes"], up["errors"]) == ("mlx5_2:1", True, 400, 600, 5)
     assert (down["up"], down["rate_gbps"], down["link_downed"]) == (False, None, None)
 
