@@ -85,6 +85,8 @@ def measure(command: Sequence[str], driver: Driver) -> Cost:
     first_frame = statistics.median(first_frame_ms(command, driver) for _ in range(STARTS))
     with on_terminal(command, driver) as (pid, terminal):
         drain(terminal, SETTLE_S)
+        if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            raise SystemExit(f"{command[0]} exited, where it should have kept drawing")
         cpu, calls = cpu_seconds(pid), driver.calls()
         drain(terminal, WATCH_S)
         cpu, calls = cpu_seconds(pid) - cpu, driver.calls() - calls
