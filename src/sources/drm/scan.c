@@ -130,11 +130,15 @@ static bool is_gpu(const struct scan *scan, struct scanned_process *process, str
 
 static bool is_broker(const struct scan *scan, int pid)
 {
-    static const char *const brokers[] = { "systemd", "systemd-logind", "elogind", "elogind-daemon", "seatd" };
-    char name[32];
+    static const char *const brokers[] = { "(systemd)", "(systemd-logind)", "(elogind)", "(elogind-daemon)",
+                                           "(seatd)" };
+    char stat[64];
 
-    os_read_line(name, sizeof name, scan->root, "/proc/%d/comm", pid);
-    return text_index(name, brokers, COUNT_OF(brokers)) >= 0;
+    os_read_line(stat, sizeof stat, scan->root, "/proc/%d/stat", pid);
+    for (size_t i = 0; i < COUNT_OF(brokers); i++)
+        if (strstr(stat, brokers[i]))
+            return true;
+    return false;
 }
 
 /* Until a process is looked at again, other than by the sweep. */
