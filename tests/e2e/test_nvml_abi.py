@@ -1,6 +1,7 @@
 """Our declarations of NVML, against NVIDIA's own header and library."""
 
 import ctypes
+import json
 import os
 import re
 import subprocess
@@ -100,9 +101,14 @@ def test_symbols_are_exported_by_a_current_driver():
 
 
 def test_nvidias_library_without_its_kernel_driver_is_explained(library, tmp_path):
-    if Path("/dev/nvidiactl").exists():
+    if Path("/sys/module/nvidia").exists():
         pytest.skip("this machine has NVIDIA's kernel driver")
-    report = product.report("--sysroot", tmp_path, env={"LD_LIBRARY_PATH": str(library.parent)})
+    # As root, the library would make /dev/nvidiactl and try to load the module.
+    dropped = "-mknod,-sys_module"
+    harmless = ["setpriv", f"--bounding-set={dropped}", f"--inh-caps={dropped}"] if os.geteuid() == 0 else []
+    command = [*harmless, product.GPUWHY, "--json", "--sysroot", tmp_path]
+    env = product.environment({"LD_LIBRARY_PATH": str(library.parent)})
+    report = json.loads(subprocess.run(command, env=env, stdout=subprocess.PIPE, timeout=60).stdout)
     (status,) = [source for source in report["sources"] if source["name"] == "nvml"]
     assert "kernel driver is not loaded" in status["detail"]
     assert report["gpus"] == []

@@ -128,12 +128,11 @@ static bool is_module_loaded(const char *root)
 static void explain_nothing(struct source_status *status, nv_result failure, const struct bus *bus, const char *root)
 {
     const bool has_device_file = os_device_access(root, CONTROL_DEVICE) != DEVICE_MISSING;
-    const bool driver_runs = is_module_loaded(root) || has_device_file;
 
     if (bus->in_container && !has_device_file && bus->count) {
         say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "this container was given none of the machine's NVIDIA GPUs",
             "Start it with a GPU: `docker run --gpus all`, or a request for nvidia.com/gpu.");
-    } else if (failure == NV_ERROR_LIBRARY_NOT_FOUND && driver_runs) {
+    } else if (failure == NV_ERROR_LIBRARY_NOT_FOUND && is_module_loaded(root)) {
         say(status, SOURCE_FAILED, SOURCE_FAULT_NONE, "NVIDIA's driver is loaded, but libnvidia-ml.so.1 was not found",
             bus->in_container ? "Start the container with `utility` in NVIDIA_DRIVER_CAPABILITIES."
                               : "Install it (libnvidia-ml1 on Debian), or add its folder to LD_LIBRARY_PATH.");
