@@ -28,7 +28,8 @@ struct marker {
     unsigned count; /* 1, or more once repeats have been folded into it */
     bool fatal;
     bool limited;
-    bool gpu_job; /* pid belonged to a job that held a GPU */
+    bool gpu_job;  /* pid belonged to a job that held a GPU */
+    bool recalled; /* a file says it again, for a reader who missed it */
     char pci[PCI_SIZE];
     char process[32];
     char cgroup[192]; /* an OOM victim's */

@@ -1,0 +1,21 @@
+#include "model/story.h"
+
+#include <math.h>
+
+const struct chart_info gpu_charts[CHART_COUNT] = {
+    [CHART_BUSY] = { "Busy", "%" },           [CHART_BUSY_LOW] = { "Least busy", "%" },
+    [CHART_BUSY_HIGH] = { "Most busy", "%" }, [CHART_SM_ACTIVE] = { "SMs active", "%" },
+    [CHART_VRAM] = { "Memory", "MiB" },       [CHART_POWER] = { "Power", "W" },
+    [CHART_TEMP] = { "Temperature", "C" },    [CHART_CLOCK] = { "Clock", "MHz" },
+};
+
+const struct chart_info host_charts[HOST_CHART_COUNT] = {
+    [CHART_HOST_CPU] = { "CPU", "%" },
+    [CHART_HOST_IOWAIT] = { "I/O wait", "%" },
+    [CHART_HOST_MEMORY] = { "Memory", "%" },
+};
+
+double story_episode_end(const struct story *story, const struct episode *episode)
+{
+    return isnan(episode->until) ? fmax(episode->since, story->end) : episode->until;
+}
