@@ -165,12 +165,15 @@ void charts_draw(struct ui *ui, struct rect place, const struct chart *charts, i
 
 struct words charts_span(const struct ui *ui)
 {
+    /* While history fills, the span is rounded so that it does not tick. */
+    enum { ROUND_TO_S = 5 };
+    const double seconds = ui->window.span;
+    const struct words span = words_for_span(seconds < ROUND_TO_S ? seconds : ROUND_TO_S * round(seconds / ROUND_TO_S));
     struct words words;
 
     if (ui->paused || ui->feed->playback)
-        TEXT_FORMAT(words.text, "%s to %s", words_for_span(ui->window.span).text,
-                    figure_time(ui->report->snapshot->ts).text);
+        TEXT_FORMAT(words.text, "%s to %s", span.text, figure_time(ui->report->snapshot->ts).text);
     else
-        TEXT_FORMAT(words.text, "last %s", words_for_span(ui->window.span).text);
+        TEXT_FORMAT(words.text, "last %s", span.text);
     return words;
 }

@@ -31,7 +31,12 @@ uint32_t graph_level(double share)
 void graph_sparkline(struct screen *screen, struct rect place, const struct window *window, const struct track *track,
                      int column, unsigned style)
 {
-    for (int back = 0; back < place.w && (size_t)back < window->count; back++) {
+    /* Growing a few cells at a time costs a slow link half of what growing by one does. */
+    enum { GROWTH = 4 };
+    const int frames = (int)window->count;
+    const int cells = frames >= place.w ? place.w : frames < GROWTH || window->full ? frames : frames - frames % GROWTH;
+
+    for (int back = 0; back < cells; back++) {
         const double percent = window_value(window, track, column, (size_t)back);
 
         screen_put(screen, place.x + place.w - 1 - back, place.y, graph_level(percent / 100),

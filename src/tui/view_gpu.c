@@ -176,7 +176,7 @@ static void add_summary(struct page *page, const struct gpu *gpu)
     if (!verdict->hint)
         page_signed(page, look, look.ink | BOLD, verdict->why);
     for (size_t i = 0; i < report->hint_count; i++)
-        if (gpu_set_has(&report->hints[i].gpus, gpu->index))
+        if (gpu_set_has(&report->hints[i].gpus, gpu->index) || gpu_set_has(&report->hints[i].waiting, gpu->index))
             page_hint(page, i);
     page_text(page, 2, INK_DIM, gpu->detail);
     page_rows(page, 1);

@@ -102,11 +102,12 @@ TEST(an_unchanged_node_costs_few_bytes_from_its_first_second)
 
         rig_resize(rig, sizes[i][0], sizes[i][1]);
         screen_flush(&rig->ui->screen);
-        for (int second = 0; second < 130; second++) {
+        for (size_t second = 1, sent = 0; second < 130; second++) {
             rig_tick(rig, 99);
             ui_draw(rig->ui);
             screen_flush(&rig->ui->screen);
-            assert_in_range(rig->ui->screen.output_length, 1, 149);
+            sent += rig->ui->screen.output_length;
+            assert_in_range(sent, second, 149 * second);
         }
         rig_free(rig);
     }
