@@ -125,7 +125,7 @@ struct chart node_chart(const struct ui *ui, enum node_metric metric)
                        labels[metric].ink);
 }
 
-int gpu_charts(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit)
+int charts_of_gpu(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit)
 {
     int count = 0;
 

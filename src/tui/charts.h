@@ -5,7 +5,7 @@
 #include "tui/ui.h"
 
 /* Fills out, most telling first, with up to limit charts of what this GPU has readings for. Returns their count. */
-int gpu_charts(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit);
+int charts_of_gpu(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit);
 /* The chart of any one metric. */
 struct chart gpu_chart(const struct ui *ui, const struct gpu *gpu, enum gpu_metric metric);
 struct chart job_chart(const struct ui *ui, const char *job_id, enum job_metric metric);

@@ -122,7 +122,7 @@ static void draw_area(struct screen *screen, struct rect plot, const struct wind
                 area_cell(graphs, clamped(height[0] - below, 0, steps), clamped(height[1] - below, 0, steps));
 
             screen_put(screen, plot.x + x, floor_y - row, code,
-                       chart->ink | (inside && graphs != GRAPHS_BLOCK ? FADED : 0));
+                       chart->ink | (inside || graphs == GRAPHS_BLOCK ? FADED : 0));
         }
     }
 }
@@ -137,7 +137,7 @@ static void draw_line(struct screen *screen, struct rect plot, double share, enu
     for (int x = plot.x; x < plot.x + plot.w; x++) {
         const struct cell *cell = rect_has(screen->clip, x, y) ? &screen->cells[y * screen->w + x] : NULL;
 
-        if (cell && (!cell->code || cell->style & FADED || cell->code == U'█' || cell->code == '#'))
+        if (cell && (!cell->code || (screen->theme.graphs == GRAPHS_BLOCK ? cell->code == U'█' : cell->style & FADED)))
             screen_put(screen, x, y, screen->theme.graphs == GRAPHS_BRAILLE ? braille[height % DOTS] : U'╌', ink);
     }
 }

@@ -195,7 +195,7 @@ static void draw(struct ui *ui, struct rect body)
         return;
     }
 
-    const int count = gpu_charts(ui, gpu, charts, GPU_METRIC_COUNT);
+    const int count = charts_of_gpu(ui, gpu, charts, GPU_METRIC_COUNT);
     const int leading = smaller(count, page_charts_across(&page) * (page_charts_across(&page) > 1 ? 2 : 4));
 
     add_summary(&page, gpu);

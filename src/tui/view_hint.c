@@ -65,6 +65,8 @@ static void add_particulars(struct page *page, const struct hint *hint)
     page_heading(page, "About", "");
     page_fact(page, "Since", "%s, %s ago", figure_date(hint->since, snapshot->ts).text,
               words_for_span(snapshot->ts - hint->since).text);
+    if (hint->last_seen > hint->since && hint->last_seen < snapshot->ts)
+        page_fact(page, "Last seen", "%s ago", words_for_span(snapshot->ts - hint->last_seen).text);
     page_fact(page, "GPUs", "%s", gpu_set_count(&hint->gpus) ? figure_gpus(&hint->gpus).text : "");
     page_fact(page, "Job", "%s", job ? job->name : "");
     page_fact(page, "Processes", "%s", pids);

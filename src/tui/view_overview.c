@@ -82,12 +82,13 @@ static void draw_charts(struct ui *ui, struct rect place)
                      : parts.rows.h >= SHORTEST_FOR_TWO + 3 * panel_is_boxed(ui) ? 2
                                                                                  : 1;
     int across = clamped(parts.rows.w / (down > 1 ? GOOD_WIDTH : NARROWEST_CHART), 1, MOST_ACROSS);
-    const int count = gpu_charts(ui, &ui->gpu, charts, across * down);
+    const int count = charts_of_gpu(ui, &ui->gpu, charts, across * down);
 
     /* Only whole rows: a hole in the grid looks like a fault. */
     across = larger(1, count / smaller(down, larger(1, count)));
     panel_label(ui, parts.aside, INK_DIM, charts_span(ui).text, true);
     cut_left(&parts.rows, 1);
+    cut_right(&parts.rows, !panel_is_boxed(ui));
     if (count == 0)
         draw_wrapped(&ui->screen, parts.rows, INK_DIM,
                      ui->gpu.detail[0] ? ui->gpu.detail : "It has no readings to graph");
