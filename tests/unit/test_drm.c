@@ -177,6 +177,24 @@ TEST(new_processes_and_late_openers_are_found)
     assert_int_equal(seen->proc_count, 2);
 }
 
+TEST(among_many_processes_a_new_one_is_found_by_its_pid)
+{
+    struct words path;
+
+    add_card("i915");
+    for (int pid = 1000; pid < 4000; pid++) {
+        TEXT_FORMAT(path.text, "/proc/%d", pid);
+        scratch_write(path.text, "-");
+    }
+    scratch_write("/proc/loadavg", "0 0 0 1/1 99\n");
+    tick();
+    set_client(100, 5, 1, "drm-engine-render:\t5 ns\n");
+    scratch_write("/proc/100/status", "Name:\tjob\nTgid:\t100\n");
+    scratch_write("/proc/loadavg", "0 0 0 1/1 101\n");
+    tick();
+    assert_int_equal(seen->proc_count, 1);
+}
+
 static int watch_reads(const char *const *directories, size_t count)
 {
     const int fd = inotify_init1(IN_NONBLOCK);
@@ -336,6 +354,7 @@ int main(void)
         CASE(nanoseconds_are_split_into_work_encoding_and_decoding),
         CASE(cycles_count_against_the_highest_frequency),
         CASE(new_processes_and_late_openers_are_found),
+        CASE(among_many_processes_a_new_one_is_found_by_its_pid),
         CASE(a_sleeping_card_and_other_descriptors_are_left_unread),
         CASE(an_idle_card_gets_pauses_that_grow_rarer),
         CASE(cards_and_files_come_and_go),

@@ -3,10 +3,11 @@
 #include "model/alloc.h"
 #include "model/text.h"
 #include "os/file.h"
+#include "os/stream.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,11 +17,16 @@ enum {
     MOST_DESCRIPTORS = 20000,  /* of one process */
     FIRST_SWEEP_LOOKS = 30000, /* a step; an ordinary machine is done in one */
     DUE_LOOKS = 1000,          /* a step, for new processes and known clients */
-    SWEEP_LOOKS_PER_S = 200,   /* for the rest */
+    SWEEP_LOOKS_PER_S = 60,    /* for the rest */
+    FEWEST_SWEEP_LOOKS = 40,   /* a step */
+    MOST_GLANCES = 7,          /* in a row, since closing one file and opening another does not show in them */
     HURRIED_LOOKS_PER_S = 4000,
     YOUNG_LOOKS_PER_S = 100, /* at most, for each new process */
     CLIENT_LOOKS_PER_S = 10, /* for each known client, which may open another GPU */
-    LISTED_PIDS_PER_S = 1500,
+    LISTED_PIDS_PER_S = 300,
+    MOST_PROBED_PIDS = 50, /* a step, between listings */
+    CROWD = 2000,          /* among this many, the first sweep passes over those with nothing but */
+    STANDARD_STREAMS = 3,
     YOUNG_S = 120, /* a program opens its GPU once it has loaded its libraries and data */
     LONGEST_CREDIT_S = 5,
 };
@@ -46,13 +52,37 @@ const struct scanned_process *scan_process(const struct scan *scan, int pid)
     return scan->count ? bsearch(&key, scan->processes, scan->count, sizeof key, by_pid) : NULL;
 }
 
-/* It ends /proc/loadavg. While it stays the same, no process was started. */
-static double read_newest_pid(const char *root)
+/* It ends /proc/loadavg. */
+static int read_newest_pid(const char *root)
 {
     char line[128];
 
     os_read_line(line, sizeof line, root, "/proc/loadavg");
-    return strrchr(line, ' ') ? strtod(strrchr(line, ' '), NULL) : NAN;
+    return strrchr(line, ' ') ? scan_number(strrchr(line, ' ') + 1) : -1;
+}
+
+/* Threads take their ids from the same series, and have a directory too. */
+static bool is_process(const char *root, int pid)
+{
+    char status[256];
+
+    os_read(status, sizeof status, root, "/proc/%d/status", pid);
+    return strstr(status, "\nTgid:") && strtol(strstr(status, "\nTgid:") + strlen("\nTgid:"), NULL, 10) == pid;
+}
+
+/* Listing a large /proc takes milliseconds, but new processes have the pids that were given out since the last step. */
+static void probe_new_pids(struct scan *scan, int newest_pid, double now)
+{
+    for (int pid = newest_pid; pid > 0 && pid > scan->newest_pid && pid > newest_pid - MOST_PROBED_PIDS; pid--) {
+        if (scan_process(scan, pid) || !is_process(scan->root, pid))
+            continue;
+
+        struct scanned_process *place = APPEND(scan->processes, scan->count);
+
+        for (; place > scan->processes && place[-1].pid > pid; place--)
+            place[0] = place[-1];
+        *place = (struct scanned_process){ .pid = pid, .first_seen = now, .due = now };
+    }
 }
 
 static void list_processes(struct scan *scan, double now)
@@ -174,6 +204,31 @@ static double look_at(const struct scan *scan, struct scanned_process *process, 
     return (double)looks;
 }
 
+/* Since Linux 6.2 the size of a process's fd directory is its count of descriptors. Else this gives 0. */
+static unsigned count_descriptors(const struct scan *scan, int pid)
+{
+    enum { DISK_BLOCK = 1024 };
+    char path[OS_PATH_SIZE];
+    struct os_file_info info;
+
+    snprintf(path, sizeof path, "%s/proc/%d/fd", scan->root, pid);
+    return os_describe_path(path, &info) && info.size % DISK_BLOCK != 0 ? (unsigned)info.size : 0;
+}
+
+/* Takes one look at a process whose count of descriptors has not changed, and else looks at them all. */
+static double glance_at(const struct scan *scan, struct scanned_process *process, double now)
+{
+    const unsigned open_count = count_descriptors(scan, process->pid);
+
+    if (!scan->swept && scan->count > CROWD && open_count > 0 && open_count <= STANDARD_STREAMS)
+        return 1;
+    if (open_count > 0 && open_count == process->open_count && process->glances++ < MOST_GLANCES)
+        return 1;
+    process->open_count = open_count;
+    process->glances = 0;
+    return 1 + look_at(scan, process, now);
+}
+
 /* From the highest pid down, since GPU jobs are mostly the newer processes. Returns the credit that is left. */
 static double sweep(struct scan *scan, double credit, double now, struct pulse *pulse)
 {
@@ -182,7 +237,7 @@ static double sweep(struct scan *scan, double credit, double now, struct pulse *
     while (scan->cursor && left > 0 && scan->processes[left - 1].pid >= scan->cursor)
         left--;
     for (; left > 0 && credit > 0; left--) {
-        credit -= look_at(scan, &scan->processes[left - 1], now);
+        credit -= glance_at(scan, &scan->processes[left - 1], now);
         scan->cursor = scan->processes[left - 1].pid;
         scan->hurry_left -= scan->hurry_left > 0;
         pulse_beat(pulse);
@@ -199,16 +254,15 @@ void scan_step(struct scan *scan, struct pulse *pulse)
     const double now = os_monotonic(), span = fmin(now - scan->last_step, LONGEST_CREDIT_S);
     double credit = DUE_LOOKS;
 
-    if (now >= scan->next_listing) {
-        const double newest_pid = read_newest_pid(scan->root);
+    const int newest_pid = read_newest_pid(scan->root);
 
-        /* A small /proc is listed regardless, for it costs little and its loadavg may be a still copy. */
-        if (newest_pid != scan->newest_pid || scan->count < LISTED_PIDS_PER_S || !scan->cursor) {
-            list_processes(scan, now);
-            scan->next_listing = now + floor((double)scan->count / LISTED_PIDS_PER_S);
-        }
-        scan->newest_pid = newest_pid;
+    if (now >= scan->next_listing) {
+        list_processes(scan, now);
+        scan->next_listing = now + floor((double)scan->count / LISTED_PIDS_PER_S);
+    } else {
+        probe_new_pids(scan, newest_pid, now);
     }
+    scan->newest_pid = newest_pid;
     scan->last_step = now;
 
     for (size_t left = scan->count; left > 0 && credit > 0; left--) {
@@ -218,7 +272,7 @@ void scan_step(struct scan *scan, struct pulse *pulse)
         }
     }
     credit = !scan->swept ? FIRST_SWEEP_LOOKS : span * (scan->hurry_left ? HURRIED_LOOKS_PER_S : SWEEP_LOOKS_PER_S);
-    scan->credit = fmin(sweep(scan, scan->credit + credit, now, pulse), 0);
+    scan->credit = fmin(sweep(scan, scan->credit + fmax(credit, FEWEST_SWEEP_LOOKS), now, pulse), 0);
 
     scan->denied = 0;
     for (size_t i = 0; i < scan->count; i++)

@@ -20,7 +20,9 @@ struct descriptor {
 struct scanned_process {
     int pid;
     bool denied;
-    bool broker; /* it holds descriptors on behalf of others, as logind does */
+    bool broker;           /* it holds descriptors on behalf of others, as logind does */
+    unsigned char glances; /* since the sweep last looked at each of its descriptors */
+    unsigned open_count;   /* of all its descriptors at that time, or 0 */
     double first_seen, due;
     struct descriptor *descriptors;
     size_t descriptor_count;
@@ -34,7 +36,8 @@ struct scan {
     size_t denied;     /* how many may not be looked at */
     int cursor;        /* the pid that the sweep has come down to; 0 between sweeps */
     size_t hurry_left; /* processes still to be swept at a higher pace */
-    double newest_pid, last_step, next_listing, credit;
+    int newest_pid;
+    double last_step, next_listing, credit;
 };
 
 void scan_step(struct scan *scan, struct pulse *pulse);
