@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Work is counted in looks: one descriptor's link is one look, and takes a few microseconds. */
+/* Work is counted in looks: one descriptor's link is one look, and takes some microseconds. */
 enum {
     LOOKS_PER_PROCESS = 3,
     MOST_DESCRIPTORS = 20000,  /* of one process */
@@ -25,7 +25,7 @@ enum {
     CLIENT_LOOKS_PER_S = 10, /* for each known client, which may open another GPU */
     LISTED_PIDS_PER_S = 300,
     MOST_PROBED_PIDS = 50, /* a step, between listings */
-    CROWD = 2000,          /* among this many, the first sweep passes over those with nothing but */
+    CROWD = 2000,          /* among more, the first sweep passes over those with only the standard streams */
     STANDARD_STREAMS = 3,
     YOUNG_S = 120, /* a program opens its GPU once it has loaded its libraries and data */
     LONGEST_CREDIT_S = 5,
