@@ -165,6 +165,7 @@ static void put_marker(struct buffer *out, const struct marker *marker)
     put_id(out, "caused_by", marker->caused_by);
     put_bool(out, "fatal", marker->fatal);
     put_bool(out, "at_cgroup_limit", marker->limited);
+    put_bool(out, "of_gpu_job", marker->gpu_job);
     put_close(out, '}');
 }
 
@@ -224,6 +225,11 @@ static void put_verdict(struct buffer *out, const struct report *report)
         (statement);                     \
     put_close(out, ']')
 
+void json_markers(struct buffer *out, const char *key, const struct marker_list *markers)
+{
+    PUT_EACH(key, markers->count, put_marker(out, &markers->items[i]));
+}
+
 void json_report_members(struct buffer *out, const struct report *report, const struct marker_list *markers)
 {
     const struct snapshot *snapshot = report->snapshot;
@@ -244,7 +250,7 @@ void json_report_members(struct buffer *out, const struct report *report, const 
     put_open(out, "node", '{');
     put_metrics(out, &node_metrics, snapshot->node, false);
     put_close(out, '}');
-    PUT_EACH("markers", markers->count, put_marker(out, &markers->items[i]));
+    json_markers(out, "markers", markers);
     PUT_EACH("hints", report->hint_count, json_hint(out, NULL, &report->hints[i]));
 }
 

@@ -1,0 +1,188 @@
+#include "formats/secrets.h"
+
+#include "model/alloc.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#define MASK "***"
+
+/* A piece of the command. */
+struct span {
+    const char *start, *end;
+};
+
+static size_t length_of(struct span span)
+{
+    return (size_t)(span.end - span.start);
+}
+
+static bool is_name_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
+}
+
+static bool ends_with(struct span name, const char *ending)
+{
+    const size_t length = strlen(ending);
+
+    return length_of(name) >= length && (name.end[-1] | ' ') == ending[length - 1] &&
+           strncasecmp(name.end - length, ending, length) == 0;
+}
+
+/* Whether name ends with a whole word: "api-key" and "apiKey" do with "key", and "monkey" does not. */
+static bool ends_with_word(struct span name, const char *word)
+{
+    if (!ends_with(name, word))
+        return false;
+
+    const char *first = name.end - strlen(word);
+
+    return first == name.start || !isalpha((unsigned char)first[-1]) ||
+           (isupper((unsigned char)first[0]) && islower((unsigned char)first[-1]));
+}
+
+/* The end decides, so --max-tokens, --tokenizer and --password-file keep their values. */
+static bool names_a_secret(struct span name)
+{
+    static const char *const endings[] = {
+        "password", "passwd",     "passphrase",  "secret",        "token",  "apikey",  "accesskey", "secretkey",
+        "authkey",  "privatekey", "credential",  "credentials",   "cookie", "secrets", "signature", "authorization",
+        "api-keys", "api_keys",   "access_key_id", "access-key-id",
+    };
+    static const char *const words[] = { "key", "pass", "pwd", "pw", "auth", "bearer", "sig", "pat", "jwt" };
+
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (ends_with(name, endings[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (ends_with_word(name, words[i]))
+            return true;
+    return false;
+}
+
+/* Tokens that their issuers mark, followed by a long run of letters and digits as no ordinary name has. */
+static bool is_marked_token(struct span word)
+{
+    enum { LEAST_RUN = 16 };
+    static const char *const marks[] = {
+        "hf_",  "sk-",  "ghp_", "gho_", "ghs_",   "ghu_", "github_pat_", "glpat-",    "xoxb-",
+        "xoxp-", "AKIA", "ASIA", "AIza", "nvapi-", "gsk_", "eyJ",         "wandb_v1_",
+    };
+    size_t run = 0;
+
+    for (size_t i = 0; length_of(word) > LEAST_RUN && i < COUNT_OF(marks); i++) {
+        if (*word.start != marks[i][0] || !text_after(word.start, marks[i]))
+            continue;
+        for (const char *at = word.start + strlen(marks[i]); at < word.end && run < LEAST_RUN; at++)
+            run = isalnum((unsigned char)*at) ? run + 1 : 0;
+    }
+    return run == LEAST_RUN;
+}
+
+/* A value in quotes, or up to one of the stops. */
+static struct span value_at(const char *at, const char *stops)
+{
+    const char *closing = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+
+    return closing ? (struct span){ at + 1, closing } : (struct span){ at, at + strcspn(at, stops) };
+}
+
+/* The value in "--name value", "name=value", "Name: value" or "name":"value". It is empty when there is none. */
+static struct span value_after(struct span name, bool in_query)
+{
+    static const char *const schemes[] = { "Bearer ", "Basic ", "Token " };
+    const char *at = name.end + (*name.end == '"' || *name.end == '\'');
+
+    if (*at == '=')
+        return value_at(at + 1, in_query ? " &" : " ");
+    if (*at == ':') {
+        at += 1 + (at[1] == ' ');
+        for (size_t i = 0; i < COUNT_OF(schemes); i++)
+            at += strncasecmp(at, schemes[i], strlen(schemes[i])) == 0 ? strlen(schemes[i]) : 0;
+        return value_at(at, " ");
+    }
+    if (*at == ' ' && (*name.start == '-' || ends_with_word(name, "bearer")) && !text_after(at, " --"))
+        return value_at(at + 1, " ");
+    return (struct span){ at, at };
+}
+
+/* What follows "scheme://": the password in "user:password@host", or a token that stands for the user. */
+static struct span url_secret(const char *authority)
+{
+    enum { LONGEST_USER = 19 };
+    const size_t host_length = strcspn(authority, "/ ");
+    const char *at_sign = memrchr(authority, '@', host_length);
+    const char *colon = at_sign ? memchr(authority, ':', (size_t)(at_sign - authority)) : NULL;
+
+    if (colon)
+        return (struct span){ colon + 1, at_sign };
+    return (struct span){ authority, at_sign && at_sign - authority > LONGEST_USER ? at_sign : authority };
+}
+
+/* The secret that a word is, or announces. It is empty when there is none. */
+static struct span secret_of(struct span word, bool in_query)
+{
+    if (is_marked_token(word))
+        return word;
+    if (text_after(word.end, "://"))
+        return url_secret(word.end + 3);
+
+    const struct span value = value_after(word, in_query);
+
+    return length_of(value) > 0 && names_a_secret(word) ? value : (struct span){ word.end, word.end };
+}
+
+bool secrets_mask(struct buffer *out, const char *command)
+{
+    const char *copied = command;
+
+    for (const char *at = command; *at;) {
+        struct span word = { at, at };
+
+        while (is_name_character(*word.end))
+            word.end++;
+        if (word.end == at) {
+            at++;
+            continue;
+        }
+
+        const struct span secret = secret_of(word, at > command && strchr("?&", at[-1]));
+
+        at = word.end;
+        if (length_of(secret) > 0) {
+            buffer_add(out, copied, (size_t)(secret.start - copied));
+            buffer_text(out, MASK);
+            copied = at = secret.end;
+        }
+    }
+    buffer_text(out, copied);
+    return copied != command;
+}
+
+const struct snapshot *secrets_hide(struct masked_snapshot *masked, const struct snapshot *snapshot)
+{
+    struct snapshot *store = snapshot_new();
+    struct buffer command = { 0 };
+
+    for (size_t i = 0; i < snapshot->proc_count; i++) {
+        struct proc *proc = APPEND(store->procs, store->proc_count);
+
+        *proc = snapshot->procs[i];
+        command.length = 0;
+        if (i > 0 && text_equal(proc->cmd, snapshot->procs[i - 1].cmd))
+            proc->cmd = proc[-1].cmd;
+        else if (secrets_mask(&command, proc->cmd))
+            proc->cmd = snapshot_text(store, command.bytes);
+    }
+    buffer_free(&command);
+    *masked = (struct masked_snapshot){ .view = *snapshot, .store = store };
+    masked->view.procs = store->procs;
+    return &masked->view;
+}
+
+void secrets_release(struct masked_snapshot *masked)
+{
+    snapshot_release(masked->store);
+}
