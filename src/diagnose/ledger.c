@@ -7,11 +7,6 @@ enum { LINGER_S = 5, LONGEST_LINGER_S = 120, REMEMBER_S = 600, CONFIDENT_AFTER_S
 /* Ticks are never exactly on time. */
 static const double jitter_s = 0.3;
 
-bool scene_is_settling(const struct scene *scene)
-{
-    return scene->watched_s < TOO_EARLY_S + 1 + jitter_s;
-}
-
 static struct entry *find(const struct ledger *ledger, int rule, const char *subject)
 {
     for (size_t i = 0; i < ledger->count; i++) {

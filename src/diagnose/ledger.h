@@ -24,6 +24,3 @@ const struct hint *ledger_shown(const struct ledger *ledger, int rule, const cha
 bool ledger_enter(struct ledger *ledger, int rule, const struct finding *finding, const struct inquiry *q);
 /* After the rules have run: takes down what has not been found for a while, or whose subject is gone. */
 void ledger_expire(struct ledger *ledger, const struct scene *scene, const struct settings *settings);
-
-/* In the first seconds of a watch slow readings are still missing, so a warning may yet turn out to be info. */
-bool scene_is_settling(const struct scene *scene);

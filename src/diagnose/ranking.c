@@ -26,8 +26,10 @@ static bool lists(const struct rule *const *list, size_t size, const struct rule
     return false;
 }
 
-static bool concerns_the_same(const struct finding *cause, const struct finding *symptom)
+static bool concerns_the_same(const struct rule *rule, const struct finding *cause, const struct finding *symptom)
 {
+    if (rule->explains_its_job && (!cause->hint.job_id[0] || text_equal(cause->hint.job_id, symptom->hint.job_id)))
+        return true;
     if (cause->scope == SCOPE_JOB && symptom->scope == SCOPE_JOB)
         return text_equal(cause->subject, symptom->subject);
     return gpu_set_meets(&cause->hint.gpus, &symptom->hint.gpus) ||
@@ -40,7 +42,7 @@ static void weigh(const struct candidate *cause, struct candidate *symptom)
     const struct rule *rule = rules[cause->entry->rule], *other = rules[symptom->entry->rule];
     const bool alarms = of_cause->hint.severity > SEVERITY_INFO;
 
-    if (rule == other || cause->absorbed_by || !concerns_the_same(of_cause, of_symptom))
+    if (rule == other || cause->absorbed_by || !concerns_the_same(rule, of_cause, of_symptom))
         return;
     if (other == &unexplained_underuse) {
         symptom->placed |= !hint_is_aside(&of_cause->hint);

@@ -32,6 +32,7 @@ struct rule {
     /* The symptoms that it explains, on the same GPU: those that drop to info, and those that become its evidence. */
     const struct rule *demotes[5];
     const struct rule *absorbs[8];
+    bool explains_its_job; /* on the job's other GPUs too */
 
     /* The manual. */
     const char *severity, *fires_on, *quiet_on, *signals, *remedy;
@@ -46,8 +47,8 @@ struct rule {
     X(rdma_link_health) X(pcie_errors) X(pcie_link_degraded) X(wrong_gpu) X(vram_spill) X(cpu_quota_throttled)         \
     X(host_memory_pressure) X(cpu_affinity_narrow) X(cpu_contention) X(shm_full) X(network_fallback)                   \
     X(collective_stall) X(model_on_cpu) X(potential_io_bound_pipeline) X(potential_cpu_bound_preprocessing)            \
-    X(pcie_saturated) X(periodic_stall) X(single_thread_bound) X(clocks_held_low) X(straggler_gpu) X(rank_placement)   \
-    X(gpu_shared) X(sm_underfilled) X(orphan_holds_vram) X(vram_growth) X(video_engine_bound)                          \
+    X(pcie_saturated) X(periodic_stall) X(clocks_held_low) X(rank_placement) X(gpu_shared) X(straggler_gpu)            \
+    X(single_thread_bound) X(sm_underfilled) X(orphan_holds_vram) X(vram_growth) X(video_engine_bound)                          \
     X(memory_bandwidth_bound) X(tensor_cores_idle) X(numa_remote) X(cpu_fallback) X(allocated_but_idle) X(gpu_parked)  \
     X(unexplained_underuse)
 /* clang-format on */

@@ -1,5 +1,5 @@
 /* GPUs that do little or nothing, with no fault to show for it. */
-#include "diagnose/inquiry.h"
+#include "diagnose/signs.h"
 
 enum { DEEP_IDLE_PSTATE = 8, LOW_PSTATE = 3, BURSTY_PCT = 10 };
 
@@ -12,7 +12,7 @@ static enum outcome found_clocked_down(struct inquiry *q, const struct card *car
 {
     const double pstate = series_mean(card->recent, GPU_PSTATE);
 
-    if (!(pstate >= raise_or_keep(q, LOW_PSTATE, LOW_PSTATE - 1) && card->load >= BURSTY_PCT &&
+    if (!(series_min(card->recent, GPU_PSTATE) > 1 && pstate >= raise_or_keep(q, LOW_PSTATE, LOW_PSTATE - 1) && card->load >= BURSTY_PCT &&
           below(q, card->load, T_UNDERUSED)))
         return QUIET;
 
@@ -86,9 +86,8 @@ static enum outcome check_allocated(struct inquiry *q, const struct work *work)
     for (int index = gpu_set_next(&given, -1); index >= 0; index = gpu_set_next(&given, index)) {
         const struct card *card = scene_card(q->scene, index);
         const double seconds = card ? card_idle_for(card, long_s) : 0;
-        const bool whole_watch = q->scene->concluding && seconds >= TOO_EARLY_S && seconds + 1 >= q->scene->watched_s;
 
-        if (seconds >= long_s || (whole_watch && card->proc_count == 0)) {
+        if (seconds >= long_s || (seconds > 0 && card->proc_count == 0 && has_lasted(q, seconds, long_s))) {
             gpu_set_add(&unused, index);
             idle = fmin(idle, seconds);
         }
@@ -182,7 +181,7 @@ static enum outcome check_unexplained(struct inquiry *q, const struct card *card
     else
         ADVICE(f, "A server may simply have few requests. Otherwise the job waits on something inside itself: "
                   "small batches, a synchronization in its loop, a lock or the network. A profiler shows which.");
-    cite_gpu(f, card, GPU_UTIL, card->load, limit_of(q, T_UNDERUSED), "%.0f%% busy on average", card->load);
+    cite_load(f, q, card, T_UNDERUSED);
     cite_suspects(f, q, card, QUIET, "ruled_out", "ruled out");
     cite_suspects(f, q, card, BLIND, "unreadable", "could not be read");
     cite_suspects(f, q, card, EARLY, "pending", "not watched long enough");

@@ -30,6 +30,8 @@ static void build_card(const struct scene *scene, struct card *card, const struc
     card->gpu = gpu;
     card->now = gpu->value;
     card->recent = series_last(scene->timeline, timeline_gpu(scene->timeline, gpu), TIER_FINE, RECENT_S);
+    card->clock = series_mean(card->recent, GPU_CLOCK);
+    card->power = series_mean(card->recent, GPU_POWER);
     card->loading = used - series_at(card->recent, GPU_VRAM_USED, card->recent.frames - 1) > LOADING_MB &&
                     used >= series_max(card->recent, GPU_VRAM_USED);
     card->in_use = !(used < SMALL_CLIENT_MB) || card_power_pct(card) > WORKING_POWER_PCT;
@@ -140,6 +142,11 @@ void scene_clear(struct scene *scene)
     *scene = (struct scene){ 0 };
 }
 
+bool scene_is_settling(const struct scene *scene)
+{
+    return scene->watched_s < TOO_EARLY_S + 1.5;
+}
+
 const struct card *scene_card(const struct scene *scene, int index)
 {
     const struct gpu *gpu = snapshot_gpu(scene->snapshot, index);
@@ -168,7 +175,7 @@ double card_power_pct(const struct card *card)
 {
     const double limit = card->now[GPU_POWER_LIMIT];
 
-    return limit > 0 ? 100 * series_mean(card->recent, GPU_POWER) / limit : NAN;
+    return limit > 0 ? 100 * card->power / limit : NAN;
 }
 
 double card_idle_for(const struct card *card, double seconds)

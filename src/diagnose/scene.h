@@ -17,7 +17,7 @@ struct card {
     const struct gpu *gpu;
     const double *now;
     struct series recent;
-    double load, peak_load; /* over the recent window */
+    double load, peak_load, clock, power; /* over the recent window; all but the peak are means */
     size_t proc_count;
     bool computes; /* a process other than a desktop's client holds it, or unseen processes hold its memory */
     bool in_use;   /* anything at all suggests a job: a card without one can read 100% while the driver starts */
@@ -52,6 +52,9 @@ struct scene {
 /* Fills in cards and works from the other members. The snapshot is the timeline's newest frame. */
 void scene_build(struct scene *scene);
 void scene_clear(struct scene *scene);
+
+/* In the first seconds of a watch slow readings are still missing, so a warning may yet turn out to be info. */
+bool scene_is_settling(const struct scene *scene);
 
 const struct card *scene_card(const struct scene *scene, int index);
 const struct card *scene_card_at(const struct scene *scene, const char *pci);

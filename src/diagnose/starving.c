@@ -1,0 +1,69 @@
+#include "diagnose/starving.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static bool waits_in(const struct inquiry *q, const struct work *work, size_t age)
+{
+    return below(q, work_load_at(work, age), T_STARVED);
+}
+
+bool work_is_starved(const struct inquiry *q, const struct work *work)
+{
+    double waiting = 0;
+
+    if (!work->computes || work->loading || !below(q, work->load, T_STARVED))
+        return false;
+    for (size_t age = 0; age < work->recent.frames; age++)
+        waiting += waits_in(q, work, age);
+    return waiting >= raise_or_keep(q, 0.4, 0.2) * (double)work->recent.frames;
+}
+
+double while_waiting(const struct inquiry *q, const struct work *work, enum job_metric metric)
+{
+    double sum = 0, known = 0;
+
+    for (size_t age = 0; age < work->recent.frames; age++) {
+        const double value = series_at(work->recent, metric, age);
+
+        if (!isnan(value) && waits_in(q, work, age)) {
+            sum += value;
+            known++;
+        }
+    }
+    return known > 0 ? sum / known : NAN;
+}
+
+struct finding *found_starved(struct inquiry *q, const struct work *work, const char *why, const char *format, ...)
+{
+    struct finding *f = found_in_job(q, work, SEVERITY_WARNING);
+    char cause[sizeof f->hint.summary];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    WHY(f, "%s", why);
+    SUMMARY(f, "%s is starved: %s", work->job->name, cause);
+    return f;
+}
+
+enum outcome cite_starvation(struct finding *finding, const struct inquiry *q, const struct work *work)
+{
+    cite_gpu(finding, work->cards[0], GPU_UTIL, work->load, limit_of(q, T_STARVED), "its %s %.0f%% busy",
+             work->card_count > 1 ? "GPUs are" : "GPU is", work->load);
+    return FOUND;
+}
+
+double enough_to_fill(const struct work *work, double now)
+{
+    return fmax(floor(now) + 1, ceil(now * fmin(8, FLAT_OUT_PCT / fmax(1, work->load))));
+}
+
+struct words words_for_cpus(double count)
+{
+    struct words words;
+
+    TEXT_FORMAT(words.text, "%g CPU%s", round(count * 100) / 100, count == 1 ? "" : "s");
+    return words;
+}

@@ -1,0 +1,55 @@
+#include "diagnose/vendors.h"
+
+#include "model/alloc.h"
+#include "model/text.h"
+
+#include <string.h>
+
+static const struct vendor_words vendors[] = {
+    {
+        .vendor = "nvidia",
+        .link = "NVLink",
+        .reset = "`sudo nvidia-smi --gpu-reset -i {gpus}`, or a reboot",
+        .raise_power_limit = "`sudo nvidia-smi -i {gpus} -pl WATTS`",
+        .reset_clocks = "`sudo nvidia-smi -i {gpus} -rgc`",
+        .inspect_links = "`nvidia-smi nvlink --status` and `nvidia-smi nvlink -e`",
+        .choose_gpu = "CUDA_VISIBLE_DEVICES, or the program's CUDA backend",
+    },
+    {
+        .vendor = "amd",
+        .link = "XGMI",
+        .reset = "`sudo amd-smi reset -G`, or a reboot",
+        .raise_power_limit = "the card's hwmon file power1_cap",
+        .reset_clocks = "write auto to the card's power_dpm_force_performance_level",
+        .inspect_links = "`amd-smi xgmi`",
+        .choose_gpu = "HIP_VISIBLE_DEVICES, or DRI_PRIME=1",
+    },
+    {
+        .vendor = "",
+        .link = "GPU-to-GPU",
+        .reset = "a reboot",
+        .raise_power_limit = "the card's hwmon power limit",
+        .reset_clocks = "the card's maximum frequency in sysfs",
+        .inspect_links = "the vendor's tools",
+        .choose_gpu = "the program's device setting, or DRI_PRIME=1",
+    },
+};
+
+const struct vendor_words *vendor_words(const struct gpu *gpu)
+{
+    const struct vendor_words *words = vendors;
+
+    while (words->vendor[0] && !text_equal(words->vendor, gpu->vendor))
+        words++;
+    return words;
+}
+
+bool gpu_needs_bridge(const struct gpu *gpu)
+{
+    static const char *const add_in_cards[] = { "PCIe", "PCIE", "NVL", "RTX", "Quadro", " A30", " A40", "MI100", "MI210" };
+
+    for (size_t i = 0; i < COUNT_OF(add_in_cards); i++)
+        if (strstr(gpu->name, add_in_cards[i]))
+            return true;
+    return false;
+}
