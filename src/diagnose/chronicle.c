@@ -83,12 +83,14 @@ static void note_worst(struct hint_list *worst, const struct hint *hint, const s
             (key->scope == SCOPE_GPU && !gpu_set_meets(&kept->gpus, &hint->gpus)))
             continue;
 
-        const double since = fmin(kept->since, hint->since);
+        const double since = fmin(kept->since, hint->since), raised = kept->raised;
 
         if (supersedes(hint, kept->severity, scene) &&
             (hint->severity != kept->severity || gpu_set_count(&hint->gpus) >= gpu_set_count(&kept->gpus)))
             *kept = *hint;
         kept->since = since;
+        kept->raised = raised;
+        kept->last_seen = hint->last_seen;
         return;
     }
     if (worst->count == MAX_PAST_HINTS) {
@@ -110,26 +112,37 @@ void chronicle_note(struct chronicle *chronicle, const struct hint_list *current
     }
     for (size_t i = 0; i < current->count; i++) {
         /* "Too early to tell" is no event. */
-        if (rules[current->keys[i].rule] != &unexplained_underuse || !scene_is_settling(scene))
-            note_episode(chronicle, &current->hints[i], &current->keys[i], scene);
+        if (rules[current->keys[i].rule] == &unexplained_underuse && scene_is_settling(scene))
+            continue;
+        note_episode(chronicle, &current->hints[i], &current->keys[i], scene);
         note_worst(&chronicle->worst, &current->hints[i], &current->keys[i], scene);
     }
 }
 
-static bool was_explained(const struct hint_list *worst, const struct hint *unexplained)
+static bool explains(const struct hint_list *worst, size_t cause_at, size_t symptom_at)
 {
-    struct gpu_set explained = { 0 };
+    const struct rule *rule = rules[worst->keys[cause_at].rule], *other = rules[worst->keys[symptom_at].rule];
+    const struct hint *cause = &worst->hints[cause_at], *symptom = &worst->hints[symptom_at];
+
+    if (rule == other || hint_is_aside(cause) || cause->since > symptom->last_seen + RECENT_S ||
+        cause->last_seen < symptom->last_seen)
+        return false;
+    return other == &unexplained_underuse || (rule_absorbs(rule, other) && cause->severity >= symptom->severity &&
+                                              symptom->last_seen - symptom->since < 3 * RECENT_S);
+}
+
+/* A symptom can be seen a few seconds before its cause. That was no trouble of its own. */
+static bool was_explained(const struct hint_list *worst, size_t at)
+{
+    struct gpu_set left = worst->hints[at].gpus;
 
     for (size_t i = 0; i < worst->count; i++) {
-        if (rules[worst->keys[i].rule] != &unexplained_underuse && !hint_is_aside(&worst->hints[i])) {
-            gpu_set_merge(&explained, &worst->hints[i].gpus);
-            gpu_set_merge(&explained, &worst->hints[i].waiting);
+        if (explains(worst, i, at)) {
+            gpu_set_remove(&left, &worst->hints[i].gpus);
+            gpu_set_remove(&left, &worst->hints[i].waiting);
         }
     }
-    for (int index = gpu_set_next(&unexplained->gpus, -1); index >= 0; index = gpu_set_next(&unexplained->gpus, index))
-        if (!gpu_set_has(&explained, index))
-            return false;
-    return true;
+    return gpu_set_count(&left) == 0 && gpu_set_count(&worst->hints[at].gpus) > 0;
 }
 
 void chronicle_sum_up(const struct chronicle *chronicle, struct hint_list *list)
@@ -138,7 +151,7 @@ void chronicle_sum_up(const struct chronicle *chronicle, struct hint_list *list)
     struct hint_list all = { 0 };
 
     for (size_t i = 0; i < worst->count; i++)
-        if (rules[worst->keys[i].rule] != &unexplained_underuse || !was_explained(worst, &worst->hints[i]))
+        if (!was_explained(worst, i))
             hint_list_add(&all, &worst->hints[i], &worst->keys[i]);
     for (size_t i = 0; i < list->count; i++)
         if (!is_current(&all, &list->keys[i]))

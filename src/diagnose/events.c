@@ -1,6 +1,7 @@
 #include "diagnose/events.h"
 
-bool event_next(const struct scene *scene, marker_test *wanted, marker_match *alike, size_t *position, struct event *out)
+bool event_next(const struct scene *scene, marker_test *wanted, marker_match *alike, size_t *position,
+                struct event *out)
 {
     const struct marker *markers = scene->markers->items;
 

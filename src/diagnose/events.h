@@ -12,7 +12,8 @@ typedef bool marker_test(const struct marker *marker);
 typedef bool marker_match(const struct marker *a, const struct marker *b);
 
 /* Walks the groups of wanted markers that match each other. Start with *position 0; false after the last. */
-bool event_next(const struct scene *scene, marker_test *wanted, marker_match *alike, size_t *position, struct event *out);
+bool event_next(const struct scene *scene, marker_test *wanted, marker_match *alike, size_t *position,
+                struct event *out);
 bool markers_share_card(const struct marker *a, const struct marker *b);
 
 /* A marker without a time is taken to be as old as the watch. */

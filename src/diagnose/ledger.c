@@ -66,6 +66,7 @@ bool ledger_enter(struct ledger *ledger, int rule, const struct finding *finding
 
     const bool begins = isnan(entry->first_found);
     const double since = begins ? finding->hint.since : entry->finding.hint.since;
+    const double raised = entry->shown ? entry->finding.hint.raised : q->scene->snapshot->ts;
 
     entry->first_found = begins ? now : entry->first_found;
     entry->last_found = now;
@@ -74,6 +75,7 @@ bool ledger_enter(struct ledger *ledger, int rule, const struct finding *finding
 
     entry->last_at_severity = now;
     entry->finding = *finding;
+    entry->finding.hint.raised = raised;
     entry->finding.hint.since = since;
     if (finding->hint.confidence < 1)
         entry->finding.hint.confidence *= 0.75 + 0.25 * fmin(1, (now - entry->first_found) / CONFIDENT_AFTER_S);

@@ -26,6 +26,11 @@ static bool lists(const struct rule *const *list, size_t size, const struct rule
     return false;
 }
 
+bool rule_absorbs(const struct rule *cause, const struct rule *symptom)
+{
+    return lists(cause->absorbs, COUNT_OF(cause->absorbs), symptom);
+}
+
 static bool concerns_the_same(const struct rule *rule, const struct finding *cause, const struct finding *symptom)
 {
     if (rule->explains_its_job && (!cause->hint.job_id[0] || text_equal(cause->hint.job_id, symptom->hint.job_id)))
@@ -46,7 +51,7 @@ static void weigh(const struct candidate *cause, struct candidate *symptom)
         return;
     if (other == &unexplained_underuse) {
         symptom->placed |= !hint_is_aside(&of_cause->hint);
-    } else if (lists(rule->absorbs, COUNT_OF(rule->absorbs), other)) {
+    } else if (rule_absorbs(rule, other)) {
         if (!symptom->absorbed_by && (alarms || of_symptom->hint.severity == SEVERITY_INFO))
             symptom->absorbed_by = cause;
     } else if (alarms && lists(rule->demotes, COUNT_OF(rule->demotes), other)) {
@@ -109,6 +114,7 @@ static void place(struct hint_list *list, struct candidate *candidates, size_t c
         gpu_set_merge(&hint->gpus, &part->gpus);
         gpu_set_merge(&hint->waiting, &part->waiting);
         hint->since = fmin(hint->since, part->since);
+        hint->raised = fmin(hint->raised, part->raised);
         for (size_t p = 0; p < part->pid_count; p++)
             hint_add_pid(hint, part->pids[p]);
     }

@@ -25,5 +25,6 @@ void hint_list_sort(struct hint_list *list);
 /* Replaces the list with the ledger's shown findings. */
 void rank_findings(const struct ledger *ledger, struct hint_list *list);
 
+bool rule_absorbs(const struct rule *cause, const struct rule *symptom);
 /* An aside is worth knowing, but says nothing about how a GPU is doing now. */
 bool hint_is_aside(const struct hint *hint);

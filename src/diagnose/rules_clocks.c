@@ -67,7 +67,7 @@ static struct words loss_words(double loss)
     struct words words = { "" };
 
     if (!isnan(loss))
-        TEXT_FORMAT(words.text, ", and its clock is %.0f%% below its maximum", fmax(0, loss));
+        TEXT_FORMAT(words.text, ", with the clock %.0f%% below its maximum", fmax(0, loss));
     return words;
 }
 
@@ -95,9 +95,10 @@ static void cite_heat(struct finding *f, const struct card *card)
 {
     const double *v = card->now, limit = fmin(v[GPU_TEMP_LIMIT], v[GPU_TEMP_SLOWDOWN]);
 
-    cite_gpu(f, card, GPU_TEMP, v[GPU_TEMP], limit, isnan(limit) ? "core at %.0f C" : "core at %.0f C; it slows from %.0f C",
-             v[GPU_TEMP], limit);
-    cite_gpu(f, card, GPU_TEMP_JUNCTION, v[GPU_TEMP_JUNCTION], v[GPU_TEMP_JUNCTION_LIMIT], "hottest spot at %.0f C", v[GPU_TEMP_JUNCTION]);
+    cite_gpu(f, card, GPU_TEMP, v[GPU_TEMP], limit,
+             isnan(limit) ? "core at %.0f C" : "core at %.0f C; it slows from %.0f C", v[GPU_TEMP], limit);
+    cite_gpu(f, card, GPU_TEMP_JUNCTION, v[GPU_TEMP_JUNCTION], v[GPU_TEMP_JUNCTION_LIMIT], "hottest spot at %.0f C",
+             v[GPU_TEMP_JUNCTION]);
     cite_gpu(f, card, GPU_TEMP_MEM, v[GPU_TEMP_MEM], v[GPU_TEMP_MEM_LIMIT], "memory at %.0f C", v[GPU_TEMP_MEM]);
     cite_gpu(f, card, GPU_FAN, v[GPU_FAN], NAN, "fan at %.0f%%", v[GPU_FAN]);
 }
@@ -106,11 +107,13 @@ static void cite_power(struct finding *f, const struct card *card)
 {
     const double power = card->power, limit = card->now[GPU_POWER_LIMIT];
 
-    cite_gpu(f, card, GPU_POWER, power, limit, isnan(limit) ? "drawing %.0f W" : "drawing %.0f W, with a limit of %.0f W", power, limit);
+    cite_gpu(f, card, GPU_POWER, power, limit,
+             isnan(limit) ? "drawing %.0f W" : "drawing %.0f W, with a limit of %.0f W", power, limit);
 }
 
-static const char cool_it[] = "Check its fans, dust and airflow, and the air coming in. If those are fine, its heat sink "
-                              "needs reseating or new paste and pads.";
+static const char cool_it[] =
+    "Check its fans, dust and airflow, and the air coming in. If those are fine, its heat sink "
+    "needs reseating or new paste and pads.";
 
 /* The one slowdown that is a fault even at idle. */
 static bool found_hardware_slowdown(struct inquiry *q, const struct card *card)
@@ -122,22 +125,25 @@ static bool found_hardware_slowdown(struct inquiry *q, const struct card *card)
     if (!(bits & HARDWARE_BITS) || !(isnan(loss) || above(q, loss, T_CLOCK_LOSS)))
         return false;
     /* Alone, the general bit also blinks while the performance state changes, and old cards leave it on at idle. */
-    if (unnamed && ((card->recent.frames > 1 && !(reasons_in(card, 1) & HARDWARE_BITS)) || card->now[GPU_PSTATE] >= DEEP_IDLE_PSTATE))
+    if (unnamed && ((card->recent.frames > 1 && !(reasons_in(card, 1) & HARDWARE_BITS)) ||
+                    card->now[GPU_PSTATE] >= DEEP_IDLE_PSTATE))
         return false;
 
-    const bool hot = (bits & THROTTLE_HW_THERMAL) || (unnamed && ((bits & THROTTLE_SW_THERMAL) || card->now[GPU_TEMP] >= 85));
+    const bool hot =
+        (bits & THROTTLE_HW_THERMAL) || (unnamed && ((bits & THROTTLE_SW_THERMAL) || card->now[GPU_TEMP] >= 85));
     const enum variant variant = bits & THROTTLE_POWER_BRAKE ? BRAKE : hot ? HW_HEAT : HW_OTHER;
     static const char *const whys[] = { [BRAKE] = "power brake", [HW_HEAT] = "too hot", [HW_OTHER] = "hw slowdown" };
     static const char *const causes[] = { [BRAKE] = "the power supply has pulled the power brake",
-                                          [HW_HEAT] = "it is so hot that the hardware slows it",
-                                          [HW_OTHER] = "the hardware is slowing it" };
+                                          [HW_HEAT] = "overheating, and slowed by the hardware",
+                                          [HW_OTHER] = "slowed by the hardware" };
     struct finding *f = found_slowed(q, card, SEVERITY_CRITICAL, variant, clock, whys[variant]);
 
     f->proven = true;
     SUMMARY(f, "%s%s", causes[variant], loss_words(loss).text);
-    ADVICE(f, "%s", variant == HW_HEAT ? cool_it
-                                       : "Check the power supplies and their cords (the BMC's log names a failed one), "
-                                         "and the card's power cables. If all are sound, power-cycle the machine.");
+    ADVICE(f, "%s",
+           variant == HW_HEAT ? cool_it
+                              : "Check the power supplies and their cords (the BMC's log names a failed one), "
+                                "and the card's power cables. If all are sound, power-cycle the machine.");
     (variant == HW_HEAT ? cite_heat : cite_power)(f, card);
     return true;
 }
@@ -146,15 +152,17 @@ static bool found_too_hot(struct inquiry *q, const struct card *card)
 {
     const struct slowdown heat = measure_slowdown(q, card, THROTTLE_SW_THERMAL);
     /* Some laptops leave the flag on while cool. Memory can be hot unseen, so a deep cut still counts. */
-    const bool cool = fmax(series_max(card->recent, GPU_TEMP), card->now[GPU_TEMP_MEM]) < raise_or_keep(q, WARM_C, WARM_C - 5);
+    const bool cool =
+        fmax(series_max(card->recent, GPU_TEMP), card->now[GPU_TEMP_MEM]) < raise_or_keep(q, WARM_C, WARM_C - 5);
 
-    if (!is_usual(q, heat) || !(isnan(heat.loss_pct) ? !cool : above(q, heat.loss_pct, cool ? T_CLOCK_LOW : T_CLOCK_LOSS)))
+    if (!is_usual(q, heat) ||
+        !(isnan(heat.loss_pct) ? !cool : above(q, heat.loss_pct, cool ? T_CLOCK_LOW : T_CLOCK_LOSS)))
         return false;
 
     struct finding *f = found_slowed(q, card, SEVERITY_WARNING, HEAT, heat.clock, "too hot");
 
     f->proven = q->scene->watched_s == 0;
-    SUMMARY(f, "the driver slows it because of heat%s", loss_words(heat.loss_pct).text);
+    SUMMARY(f, "too hot, and slowed by the driver%s", loss_words(heat.loss_pct).text);
     ADVICE(f, "%s", cool_it);
     cite_heat(f, card);
     return true;
@@ -171,18 +179,23 @@ static bool found_capped(struct inquiry *q, const struct card *card)
         return false;
     if (drawn > 200 && hurts) {
         f = found_slowed(q, card, SEVERITY_WARNING, BAD_SENSOR, cap.clock, "bad power sensor");
-        SUMMARY(f, "it reports an impossible power draw, so the firmware holds it back%s", loss_words(cap.loss_pct).text);
+        SUMMARY(f, "held back by an impossible power reading%s", loss_words(cap.loss_pct).text);
         ADVICE(f, "Raising the limit will not help: the sensor or driver is at fault. Power the machine off fully, and "
                   "update the driver and the BIOS.");
     } else if (lowered && hurts && !card_is_memory_bound(q, card)) {
         f = found_slowed(q, card, SEVERITY_WARNING, LOWERED_CAP, cap.clock, "cap lowered");
-        SUMMARY(f, "its power cap is set to %.0f W, below the default of %.0f W%s", limit, usual, loss_words(cap.loss_pct).text);
-        ADVICE(f, "Unless that is on purpose, raise it to %.0f W with %s. On a laptop, plug in, and check the power "
-                  "profile and any dynamic-boost daemon.", usual, vendor_words(card->gpu)->raise_power_limit);
-        cite_gpu(f, card, GPU_POWER_LIMIT, limit, usual, "a limit of %.0f W, where the default is %.0f W", limit, usual);
-    } else if (card->load >= raise_or_keep(q, BUSY_PCT, 60) && !(drawn < raise_or_keep(q, 75, 65)) && !card_is_memory_bound(q, card)) {
+        SUMMARY(f, "the power cap is set to %.0f W, below the default of %.0f W%s", limit, usual,
+                loss_words(cap.loss_pct).text);
+        ADVICE(f,
+               "Unless that is on purpose, raise it to %.0f W with %s. On a laptop, plug in, and check the power "
+               "profile and any dynamic-boost daemon.",
+               usual, vendor_words(card->gpu)->raise_power_limit);
+        cite_gpu(f, card, GPU_POWER_LIMIT, limit, usual, "a limit of %.0f W, where the default is %.0f W", limit,
+                 usual);
+    } else if (card->load >= raise_or_keep(q, BUSY_PCT, 60) && !(drawn < raise_or_keep(q, 75, 65)) &&
+               !card_is_memory_bound(q, card)) {
         f = found_slowed(q, card, SEVERITY_INFO, DEFAULT_CAP, cap.clock, "flat out, at its cap");
-        SUMMARY(f, "flat out, at its power cap%s", loss_words(cap.loss_pct).text);
+        SUMMARY(f, "flat out at the power cap%s", loss_words(cap.loss_pct).text);
         ADVICE(f, "Nothing is wrong: the card trades clock for power as designed.");
     } else {
         return false;
@@ -250,10 +263,10 @@ static enum outcome check_thermal_outlier(struct inquiry *q, const struct card *
 
     f->weight = mine;
     WHY(f, "hotter than its peers");
-    SUMMARY(f, "heat slows it %.0f%% of the time, while %s no such trouble", mine,
-            spared > 1 ? "its peers have" : "its peer has");
+    SUMMARY(f, "slowed by heat %.0f%% of the time, while the other %s not", mine, spared > 1 ? "GPUs are" : "GPU is");
     ADVICE(f, "This one card is cooled worse than the rest. %s", cool_it);
-    cite_gpu(f, card, GPU_VIOLATION_THERMAL, card->now[GPU_VIOLATION_THERMAL], NAN, "slowed by heat for %.0f%% of the time", mine);
+    cite_gpu(f, card, GPU_VIOLATION_THERMAL, card->now[GPU_VIOLATION_THERMAL], NAN,
+             "slowed by heat for %.0f%% of the time", mine);
     cite_heat(f, card);
     if (!isnan(their_temp))
         cite_fact(&f->hint, "peer_temp_c", their_temp / spared, "its peers are at %.0f C", their_temp / spared);
@@ -279,21 +292,23 @@ const struct rule thermal_violation_outlier = {
 static enum outcome check_held_low(struct inquiry *q, const struct card *card)
 {
     const double *v = card->now, util = series_mean(card->recent, GPU_UTIL);
-    const double clock = series_max(card->recent, GPU_CLOCK), loss = loss_pct(card, clock), drawn = card_power_pct(card);
+    const double clock = series_max(card->recent, GPU_CLOCK), loss = loss_pct(card, clock),
+                 drawn = card_power_pct(card);
     const unsigned bits = throttle_bits(v[GPU_THROTTLE]);
 
     if (isnan(loss) || isnan(util) || isnan(v[GPU_POWER]))
         return BLIND;
     /* Low power backs up the clock reading. Without a limit to judge it by, the clock must be lower still. */
-    if (!card->in_use || util < raise_or_keep(q, BUSY_PCT, 65) || !above(q, isnan(drawn) ? loss / 1.5 : loss, T_CLOCK_LOW) ||
-        drawn >= raise_or_keep(q, 75, 85) || v[GPU_TEMP] >= fmin(v[GPU_TEMP_LIMIT], 85) - 3)
+    if (!card->in_use || util < raise_or_keep(q, BUSY_PCT, 65) ||
+        !above(q, isnan(drawn) ? loss / 1.5 : loss, T_CLOCK_LOW) || drawn >= raise_or_keep(q, 75, 85) ||
+        v[GPU_TEMP] >= fmin(v[GPU_TEMP_LIMIT], 85) - 3)
         return QUIET;
 
     const bool set = bits & (THROTTLE_APPLICATION_CLOCKS | THROTTLE_DISPLAY_CLOCK | THROTTLE_SYNC_BOOST);
     struct finding *f = found_slowed(q, card, set ? SEVERITY_INFO : SEVERITY_WARNING, (enum variant)set, clock,
                                      set ? "clock set low" : "held low");
 
-    SUMMARY(f, "busy, cool and under its power cap, yet its clock is %.0f%% below its maximum%s", loss,
+    SUMMARY(f, "busy, cool and under the power cap, yet the clock is %.0f%% below its maximum%s", loss,
             set ? ", by a clock setting" : "");
     ADVICE(f, "Undo any clock lock (%s)%s", vendor_words(card->gpu)->reset_clocks,
            set ? ", unless it is on purpose."

@@ -6,7 +6,10 @@ enum { STEAL_PCT = 15, POOL_THREADS_A_RANK = 4 };
 static const char *limit_holder(const struct job *job)
 {
     static const char *const holders[JOB_KIND_COUNT] = {
-        [JOB_PROCESS_TREE] = "its cgroup", [JOB_CONTAINER] = "its container", [JOB_POD] = "its container", [JOB_SLURM] = "its allocation",
+        [JOB_PROCESS_TREE] = "its cgroup",
+        [JOB_CONTAINER] = "its container",
+        [JOB_POD] = "its container",
+        [JOB_SLURM] = "its allocation",
     };
 
     return holders[job->kind];
@@ -53,10 +56,13 @@ static enum outcome check_quota(struct inquiry *q, const struct work *work)
 
     advise_more_cpus(f, work->job, wanted);
     TEXT_APPEND(f->hint.advice, ", or cut num_workers and OMP_NUM_THREADS to %.0f.", fmax(1, floor(quota)));
-    cite_job(f, JOB_THROTTLED, throttled, limit_of(q, T_THROTTLED), "stopped in %.0f%% of its quota periods", throttled);
+    cite_job(f, JOB_THROTTLED, throttled, limit_of(q, T_THROTTLED), "stopped in %.0f%% of its quota periods",
+             throttled);
     cite_job(f, JOB_CPU_QUOTA, quota, NAN, "a quota of %s%s%s", words_for_cpus(quota).text,
              work->job->quota_cgroup[0] ? ", set on " : "", work->job->quota_cgroup);
-    cite_job(f, JOB_CPU, used, NAN, isnan(threads) ? "it uses %.0f%% CPU" : "it uses %.0f%% CPU, with %.1f threads ready to run", used, threads);
+    cite_job(f, JOB_CPU, used, NAN,
+             isnan(threads) ? "it uses %.0f%% CPU" : "it uses %.0f%% CPU, with %.1f threads ready to run", used,
+             threads);
     return cite_starvation(f, q, work);
 }
 
@@ -82,7 +88,8 @@ static double idle_cpus_of_node(const struct inquiry *q, const struct work *work
 
     node.track = timeline_node(q->scene->timeline);
 
-    const double busy = series_mean(node, NODE_CPU_USER) + series_mean(node, NODE_CPU_SYS) + fmax(0, series_mean(node, NODE_CPU_STEAL));
+    const double busy =
+        series_mean(node, NODE_CPU_USER) + series_mean(node, NODE_CPU_SYS) + fmax(0, series_mean(node, NODE_CPU_STEAL));
 
     return q->scene->snapshot->node[NODE_CPUS] * (1 - busy / 100);
 }
@@ -110,17 +117,22 @@ static enum outcome check_affinity(struct inquiry *q, const struct work *work)
         used < raise_or_keep(q, 0.7, 0.55) * allowed || idle_elsewhere < raise_or_keep(q, 0.4, 0.2))
         return QUIET;
 
-    struct finding *f = found_starved(q, work, "pinned to too few CPUs", "%.0f threads share %s, while the host's other CPUs have room",
-                                      fmax(threads, allowed + 1), words_for_cpus(allowed).text);
+    struct finding *f =
+        found_starved(q, work, "pinned to too few CPUs", "%.0f threads share %s, while the host's other CPUs have room",
+                      fmax(threads, allowed + 1), words_for_cpus(allowed).text);
     const double wanted = fmin(all, fmax(ceil(threads), allowed + 1));
 
     if (work->job->kind == JOB_SLURM)
         ADVICE(f, "Ask for about %.0f CPUs in all (--cpus-per-task, on srun too), or use --cpu-bind=none.", wanted);
     else
-        ADVICE(f, "Give it about %.0f CPUs: `taskset -a -cp 0-%.0f PID` on it and on each worker, or a wider cpuset. "
-                  "Libraries narrow the mask too: check OMP_PROC_BIND and KMP_AFFINITY.", wanted, all - 1);
-    cite_job(f, JOB_CPUS_ALLOWED, allowed, threads, "it may run on %.0f of %.0f CPUs (%s)", allowed, all, work->job->cpu_list);
-    cite_job(f, JOB_CPU_WAIT, while_waiting(q, work, JOB_CPU_WAIT), limit_of(q, T_CPU_WAIT), "%.1f threads wait for a CPU", threads - used);
+        ADVICE(f,
+               "Give it about %.0f CPUs: `taskset -a -cp 0-%.0f PID` on it and on each worker, or a wider cpuset. "
+               "Libraries narrow the mask too: check OMP_PROC_BIND and KMP_AFFINITY.",
+               wanted, all - 1);
+    cite_job(f, JOB_CPUS_ALLOWED, allowed, threads, "it may run on %.0f of %.0f CPUs (%s)", allowed, all,
+             work->job->cpu_list);
+    cite_job(f, JOB_CPU_WAIT, while_waiting(q, work, JOB_CPU_WAIT), limit_of(q, T_CPU_WAIT),
+             "%.1f threads wait for a CPU", threads - used);
     if (!isnan(idle_elsewhere))
         cite_fact(&f->hint, "idle_cpus", idle_elsewhere, "%.1f other CPUs are idle", idle_elsewhere);
     return cite_starvation(f, q, work);
@@ -169,7 +181,8 @@ static struct finding *found_oversubscribed(struct inquiry *q, const struct work
 
     ADVICE(f, "Each rank has sized its thread pool to the whole host. Set OMP_NUM_THREADS=%.0f.",
            fmax(1, fmin(8, floor(allowed / (double)work->ranks))));
-    cite_job(f, JOB_THREADS, work->now[JOB_THREADS], 2 * allowed, "%.0f threads on %s", work->now[JOB_THREADS], words_for_cpus(allowed).text);
+    cite_job(f, JOB_THREADS, work->now[JOB_THREADS], 2 * allowed, "%.0f threads on %s", work->now[JOB_THREADS],
+             words_for_cpus(allowed).text);
     return f;
 }
 
@@ -187,8 +200,10 @@ static enum outcome check_contention(struct inquiry *q, const struct work *work)
     if (!above(q, waiting, T_CPU_WAIT) || while_waiting(q, work, JOB_THROTTLED) >= limit_of(q, T_THROTTLED))
         return QUIET;
 
-    const bool has_rival = waiting >= raise_or_keep(q, 0.3, 0.15) * used && taken >= raise_or_keep(q, 0.28, 0.18) * allowed;
-    const bool oversubscribed = ranks > 1 && work->now[JOB_THREADS] >= 2 * allowed && waiting >= raise_or_keep(q, 0.1, 0.05) * used &&
+    const bool has_rival =
+        waiting >= raise_or_keep(q, 0.3, 0.15) * used && taken >= raise_or_keep(q, 0.28, 0.18) * allowed;
+    const bool oversubscribed = ranks > 1 && work->now[JOB_THREADS] >= 2 * allowed &&
+                                waiting >= raise_or_keep(q, 0.1, 0.05) * used &&
                                 used - while_waiting(q, work, JOB_WORKER_CPU) >= 100 * POOL_THREADS_A_RANK * ranks;
 
     if (!has_rival && !oversubscribed)
@@ -196,7 +211,8 @@ static enum outcome check_contention(struct inquiry *q, const struct work *work)
 
     struct finding *f = has_rival ? found_rival(q, work, taken, stolen) : found_oversubscribed(q, work);
 
-    cite_job(f, JOB_CPU_WAIT, waiting, limit_of(q, T_CPU_WAIT), "%.1f threads wait for a CPU, while %.1f run", waiting / 100, used / 100);
+    cite_job(f, JOB_CPU_WAIT, waiting, limit_of(q, T_CPU_WAIT), "%.1f threads wait for a CPU, while %.1f run",
+             waiting / 100, used / 100);
     return cite_starvation(f, q, work);
 }
 
@@ -206,7 +222,8 @@ const struct rule cpu_contention = {
     .confidence = 0.88,
     .check_job = check_contention,
     .hold_s = STARVING_HOLD_S,
-    .absorbs = { &potential_io_bound_pipeline, &potential_cpu_bound_preprocessing, &straggler_gpu, &single_thread_bound },
+    .absorbs = { &potential_io_bound_pipeline, &potential_cpu_bound_preprocessing, &straggler_gpu,
+                 &single_thread_bound },
     .severity = "warning",
     .fires_on = "The job's threads wait for CPUs that other work holds, which it names; or its ranks each run a thread "
                 "pool the size of the host.",

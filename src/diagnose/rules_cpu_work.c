@@ -14,8 +14,9 @@ static double own_cpu(const struct inquiry *q, const struct work *work)
 
 static bool names_a_server(const char *text)
 {
-    static const char *const servers[] = { "ollama", "llama-server", "llama-cli", "llama.cpp", "llama_cpp", "llamafile", "koboldcpp",
-                                           "vllm", "sglang", "text-generation", "lm-studio", "lmstudio", "local-ai", "gpt4all", "tabbyapi" };
+    static const char *const servers[] = { "ollama",    "llama-server", "llama-cli", "llama.cpp", "llama_cpp",
+                                           "llamafile", "koboldcpp",    "vllm",      "sglang",    "text-generation",
+                                           "lm-studio", "lmstudio",     "local-ai",  "gpt4all",   "tabbyapi" };
     char lower[400];
 
     TEXT_COPY(lower, text);
@@ -37,7 +38,7 @@ static bool serves_inference(const struct snapshot *snapshot, const struct job *
 
 static enum outcome check_model_on_cpu(struct inquiry *q, const struct work *work)
 {
-    if (!work_is_starved(q, work) || !below(q, work->load, T_UNDERUSED))
+    if (!work_is_starved(q, work))
         return QUIET;
 
     const double cores = own_cpu(q, work) / 100;
@@ -51,11 +52,13 @@ static enum outcome check_model_on_cpu(struct inquiry *q, const struct work *wor
     struct finding *f = found_in_job(q, work, SEVERITY_WARNING);
 
     WHY(f, "model partly on CPU");
-    SUMMARY(f, "%s holds GPU memory, but computes on %.0f CPU cores: part of the model is not on the GPU", work->job->name, cores);
+    SUMMARY(f, "%s holds GPU memory, but computes on %.0f CPU cores: part of the model is not on the GPU",
+            work->job->name, cores);
     ADVICE(f, "Get every layer onto the GPU: a smaller quantization, a shorter context, or a higher --n-gpu-layers. "
               "`ollama ps` shows the split. Even two layers on the CPU set the pace.");
     cite_job(f, JOB_CPU, 100 * cores, 100 * many, "it keeps %.1f cores busy", cores);
-    cite_job(f, JOB_VRAM, work->now[JOB_VRAM], NAN, "it holds %s of GPU memory", words_for_bytes(work->now[JOB_VRAM] * MIB).text);
+    cite_job(f, JOB_VRAM, work->now[JOB_VRAM], NAN, "it holds %s of GPU memory",
+             words_for_bytes(work->now[JOB_VRAM] * MIB).text);
     return cite_starvation(f, q, work);
 }
 
@@ -71,16 +74,18 @@ const struct rule model_on_cpu = {
     .quiet_on = "A GPU that is busy anyway; a server that polls on one core.",
     .signals = "the job's cpu_pct and command; util_pct",
     .remedy = "A smaller quantization or context, so that every layer fits.",
-    .thresholds = { T_UNDERUSED },
+    .thresholds = { T_STARVED },
 };
 
 static void advise_loaders(struct finding *f, const struct work *work, double busy, const char *setting)
 {
-    const double allowed = fmin(work->now[JOB_CPUS_ALLOWED], work->now[JOB_CPU_QUOTA]), ranks = fmax(1, (double)work->ranks);
+    const double allowed = fmin(work->now[JOB_CPUS_ALLOWED], work->now[JOB_CPU_QUOTA]),
+                 ranks = fmax(1, (double)work->ranks);
     const double wanted = fmin(enough_to_fill(work, busy), allowed - ranks);
 
     if (wanted >= busy + ranks)
-        ADVICE(f, "Raise %s to about %.0f%s, or make each sample cheaper", setting, floor(wanted / ranks), ranks > 1 ? " a rank" : "");
+        ADVICE(f, "Raise %s to about %.0f%s, or make each sample cheaper", setting, floor(wanted / ranks),
+               ranks > 1 ? " a rank" : "");
     else
         ADVICE(f, "It has no CPU left for more workers. Give it more CPUs, or make each sample cheaper");
     TEXT_APPEND(f->hint.advice, ": decode and augment on the GPU (DALI), or preprocess once and cache.");
@@ -91,7 +96,8 @@ static enum outcome check_preprocessing(struct inquiry *q, const struct work *wo
     if (!work_is_starved(q, work))
         return QUIET;
 
-    const double cpu = while_waiting(q, work, JOB_CPU), workers = while_waiting(q, work, JOB_WORKERS), ranks = (double)work->ranks;
+    const double cpu = while_waiting(q, work, JOB_CPU), workers = while_waiting(q, work, JOB_WORKERS),
+                 ranks = (double)work->ranks;
     const double busy = while_waiting(q, work, JOB_BUSY_WORKERS), worker_cpu = while_waiting(q, work, JOB_WORKER_CPU);
     const double threads = while_waiting(q, work, JOB_BUSY_THREADS), ease = raise_or_keep(q, 1, 0.6);
     const double room = 100 * fmin(work->now[JOB_CPUS_ALLOWED], q->scene->snapshot->node[NODE_CPUS]);
@@ -113,7 +119,8 @@ static enum outcome check_preprocessing(struct inquiry *q, const struct work *wo
         f = found_starved(q, work, "waits for CPU workers", "its %s flat out, and cannot prepare data fast enough",
                           busy < 1.5 ? "one busy worker is" : "workers are");
         advise_loaders(f, work, round(busy), "num_workers");
-        cite_job(f, JOB_BUSY_WORKERS, busy, 0.6 * workers, "%.0f of %s busy all the time", busy, words_for_count(workers, "worker").text);
+        cite_job(f, JOB_BUSY_WORKERS, busy, 0.6 * workers, "%.0f of %s busy all the time", busy,
+                 words_for_count(workers, "worker").text);
         cite_job(f, JOB_WORKER_CPU, worker_cpu, NAN, "the workers use %.0f%% CPU", worker_cpu);
     } else {
         f = found_starved(q, work, "waits for CPU work", "it computes on %.1f CPUs while the GPU waits", cpu / 100);
@@ -132,7 +139,8 @@ const struct rule potential_cpu_bound_preprocessing = {
     .absorbs = { &periodic_stall, &straggler_gpu, &single_thread_bound },
     .severity = "warning",
     .fires_on = "The job's workers, processes or threads, are all busy computing while its GPU waits.",
-    .quiet_on = "A GPU that is busy anyway; a quota, affinity or competing load that explains it; another job's CPU use.",
+    .quiet_on =
+        "A GPU that is busy anyway; a quota, affinity or competing load that explains it; another job's CPU use.",
     .signals = "the job's busy_workers, workers, busy_threads and cpu_pct; util_pct",
     .remedy = "More workers and CPUs, or cheaper samples: decode on the GPU, preprocess once.",
     .thresholds = { T_STARVED },
@@ -165,10 +173,13 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
     if (work->load >= raise_or_keep(q, SURELY_WAITING_PCT, 100) && !(card_power_pct(work->cards[0]) < LOW_POWER_PCT))
         return QUIET;
 
-    struct finding *f = found_starved(q, work, "waits for one thread", "one thread is pegged, and cannot launch work fast enough");
+    struct finding *f =
+        found_starved(q, work, "waits for one thread", "one thread is pegged, and cannot launch work fast enough");
 
-    ADVICE(f, "Move data loading to workers (num_workers above 0), use larger batches, and cut launch overhead with "
-              "torch.compile or CUDA graphs. `py-spy top --pid %d` shows what the thread does.", f->hint.pids[0]);
+    ADVICE(f,
+           "Move data loading to workers (num_workers above 0), use larger batches, and cut launch overhead with "
+           "torch.compile or CUDA graphs. `py-spy top --pid %d` shows what the thread does.",
+           f->hint.pids[0]);
     /* It may as well be a server that polls, or a notebook doing something else. */
     if (unused) {
         f->hint.severity = SEVERITY_INFO;
@@ -199,15 +210,18 @@ static enum outcome check_cpu_fallback(struct inquiry *q, const struct work *wor
 {
     const double cpu = series_mean(work->recent, JOB_CPU), suspended = q->scene->snapshot->node[NODE_SUSPENDED];
 
-    if (!(work->now[JOB_GPU_LIBRARIES] > 0) || work->ranks > 0 || cpu < raise_or_keep(q, BURNING_PCT, BURNING_PCT / 2.0))
+    if (!(work->now[JOB_GPU_LIBRARIES] > 0) || work->ranks > 0 ||
+        cpu < raise_or_keep(q, BURNING_PCT, BURNING_PCT / 2.0))
         return QUIET;
 
     struct finding *f = found_in_job(q, work, SEVERITY_INFO);
 
     f->proven = q->scene->watched_s < RECENT_S;
     SUMMARY(f, "%s (pid %d) has GPU libraries loaded and burns CPU, but uses no GPU", work->job->name, work->job->pid);
-    ADVICE(f, "If it should, look in its log for a failed CUDA start, and check CUDA_VISIBLE_DEVICES and that its build "
-              "suits the driver.%s", suspended > 1 ? " This machine has been suspended, which can break CUDA until nvidia_uvm is reloaded." : "");
+    ADVICE(f,
+           "If it should, look in its log for a failed CUDA start, and check CUDA_VISIBLE_DEVICES and that its build "
+           "suits the driver.%s",
+           suspended > 1 ? " This machine has been suspended, which can break CUDA until nvidia_uvm is reloaded." : "");
     cite_job(f, JOB_GPU_LIBRARIES, 1, NAN, "a GPU runtime is mapped into it");
     cite_job(f, JOB_CPU, cpu, BURNING_PCT, "it uses %.0f%% CPU", cpu);
     return FOUND;

@@ -11,14 +11,15 @@ static const char power_cycle[] = "Stop its jobs and power-cycle the machine. If
 static const struct {
     const char *why, *summary, *advice; /* no advice means a reset */
 } losses[GPU_FAULT_COUNT] = {
-    [FAULT_NONE] = { "lost", "is lost", power_cycle },
-    [FAULT_HUNG] = { "lost: driver hangs", "has stopped answering: calls to the driver hang", NULL },
-    [FAULT_OFF_BUS] = { "lost: fell off the bus", "has fallen off the PCIe bus", power_cycle },
-    [FAULT_NEEDS_RESET] = { "needs a reset", "needs a reset before it can be used", NULL },
-    [FAULT_FAILING] = { "lost: calls fail", "keeps failing the driver's calls", NULL },
-    [FAULT_MISSING] = { "lost: not in the driver", "is on the PCI bus, but the driver does not list it", power_cycle },
-    [FAULT_NO_POWER] = { "power cable missing", "lacks auxiliary power", "Power off, and connect all of its power cables." },
-    [FAULT_BAD_INFOROM] = { "lost", "is lost", power_cycle },
+    [FAULT_NONE] = { "lost", "lost", power_cycle },
+    [FAULT_HUNG] = { "lost: driver hangs", "lost: calls to the driver hang", NULL },
+    [FAULT_OFF_BUS] = { "lost: fell off the bus", "fallen off the PCIe bus", power_cycle },
+    [FAULT_NEEDS_RESET] = { "needs a reset", "unusable until a reset", NULL },
+    [FAULT_FAILING] = { "lost: calls fail", "lost: calls to the driver keep failing", NULL },
+    [FAULT_MISSING] = { "lost: not in the driver", "on the PCI bus, but missing from the driver", power_cycle },
+    [FAULT_NO_POWER] = { "power cable missing", "no auxiliary power",
+                         "Power off, and connect all of its power cables." },
+    [FAULT_BAD_INFOROM] = { "lost", "lost", power_cycle },
 };
 
 static void found_loss(struct inquiry *q, const struct card *card, enum gpu_fault fault)
@@ -27,15 +28,17 @@ static void found_loss(struct inquiry *q, const struct card *card, enum gpu_faul
     struct finding *f = found_on_gpu(q, card, SEVERITY_CRITICAL, (int)fault);
 
     WHY(f, "%s", losses[fault].why);
-    SUMMARY(f, "the card %s", losses[fault].summary);
+    SUMMARY(f, "%s", losses[fault].summary);
     if (losses[fault].advice)
         ADVICE(f, "%s", losses[fault].advice);
     else if (card->now[GPU_RECOVERY_ACTION] == RECOVERY_REBOOT)
         ADVICE(f, "Stop the jobs and reboot: the driver says that a reset will not do.");
     else
-        ADVICE(f, "Stop its jobs and reset it: %s. The kernel log (dmesg) may say what happened.", vendor_words(gpu)->reset);
+        ADVICE(f, "Stop its jobs and reset it: %s. The kernel log (dmesg) may say what happened.",
+               vendor_words(gpu)->reset);
     if (gpu->state == GPU_LOST)
-        cite_fact(&f->hint, "state", NAN, "%s%s%s", gpu->pci, gpu->pci[0] ? ": " : "", gpu->detail[0] ? gpu->detail : "lost");
+        cite_fact(&f->hint, "state", NAN, "%s%s%s", gpu->pci, gpu->pci[0] ? ": " : "",
+                  gpu->detail[0] ? gpu->detail : "lost");
     if (card->now[GPU_RECOVERY_ACTION] > 0)
         cite_gpu(f, card, GPU_RECOVERY_ACTION, card->now[GPU_RECOVERY_ACTION], 1, "the driver asks for recovery");
 }
@@ -61,12 +64,14 @@ static void found_logged_loss(struct inquiry *q, const struct event *event)
 
     WHY(f, "fell off the bus%s", marker_age(q->scene, last).text);
     SUMMARY(f, "%s %s%s", marker_gpu(q->scene, last).text,
-            failed_to_start ? "could not be started by the driver" : "fell off the PCIe bus", marker_age(q->scene, last).text);
+            failed_to_start ? "could not be started by the driver" : "fell off the PCIe bus",
+            marker_age(q->scene, last).text);
     ADVICE(f, "%s", power_cycle);
 }
 
 /* The finding for the first source with that fault, in the source's own words; NULL when none has it. */
-static struct finding *found_source_fault(struct inquiry *q, enum source_fault fault, const char *summary, const char *advice)
+static struct finding *found_source_fault(struct inquiry *q, enum source_fault fault, const char *summary,
+                                          const char *advice)
 {
     const struct snapshot *snapshot = q->scene->snapshot;
 
@@ -130,8 +135,9 @@ static enum outcome check_mismatch(struct inquiry *q)
 
     if (found_source_fault(q, SOURCE_VERSION_MISMATCH, "The driver's library and kernel module differ",
                            "Finish the driver upgrade so that both have one version, then reboot.") ||
-        found_source_fault(q, SOURCE_NOT_LOADED, "A GPU is there, but its driver is not running",
-                           "Run `sudo modprobe nvidia`. If that fails, rebuild the module for this kernel (`dkms status`)."))
+        found_source_fault(
+            q, SOURCE_NOT_LOADED, "A GPU is there, but its driver is not running",
+            "Run `sudo modprobe nvidia`. If that fails, rebuild the module for this kernel (`dkms status`)."))
         return FOUND;
     if (!event_next(q->scene, is_mismatch, markers_share_card, &at, &event))
         return QUIET;
@@ -194,12 +200,16 @@ static enum outcome check_fabric(struct inquiry *q, const struct card *card)
     struct finding *f = found_on_gpu(q, card, SEVERITY_CRITICAL, failed);
 
     WHY(f, "fabric not ready");
-    SUMMARY(f, "%s, so CUDA cannot start", failed ? "registration with the NVSwitch fabric failed"
-                                                  : "not registered with the NVSwitch fabric");
-    ADVICE(f, "Run `systemctl status nvidia-fabricmanager`. It must be running, and its version must be exactly the "
-              "driver's%s%s.", card->gpu->driver_version[0] ? ", " : "", card->gpu->driver_version);
+    SUMMARY(f, "%s, so CUDA cannot start",
+            failed ? "registration with the NVSwitch fabric failed" : "not registered with the NVSwitch fabric");
+    ADVICE(f,
+           "Run `systemctl status nvidia-fabricmanager`. It must be running, and its version must be exactly the "
+           "driver's%s%s.",
+           card->gpu->driver_version[0] ? ", " : "", card->gpu->driver_version);
     cite_gpu(f, card, GPU_FABRIC_STATE, state, FABRIC_COMPLETED, "registration is %s",
-             failed ? "completed" : state == 1 ? "not started" : "still in progress");
+             failed       ? "completed"
+             : state == 1 ? "not started"
+                          : "still in progress");
     if (failed)
         cite_gpu(f, card, GPU_FABRIC_STATUS, status, 0, "it ended with error %.0f", status);
     return FOUND;

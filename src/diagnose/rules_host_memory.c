@@ -14,7 +14,8 @@ static enum outcome check_storage(struct inquiry *q, const struct work *work)
     const double read = while_waiting(q, work, JOB_READ), written = while_waiting(q, work, JOB_WRITE);
     const double node_wait = q->scene->snapshot->node[NODE_CPU_IOWAIT];
     /* Without the threads' own figures, the node's count only for a job that is itself reading. */
-    const bool by_node = isnan(waiting) && node_wait >= raise_or_keep(q, NODE_IOWAIT_PCT, NODE_IOWAIT_PCT / 2.0) && read > reading_rate;
+    const bool by_node =
+        isnan(waiting) && node_wait >= raise_or_keep(q, NODE_IOWAIT_PCT, NODE_IOWAIT_PCT / 2.0) && read > reading_rate;
     const bool saving = written > reading_rate && !(read > written / 4) && work_load_at(work, 0) < IDLE_PCT;
 
     if (isnan(waiting) && !by_node)
@@ -24,13 +25,15 @@ static enum outcome check_storage(struct inquiry *q, const struct work *work)
 
     const char *on = work->job->waits_on;
     const bool remote = on[0] && !text_equal(on, "disk");
-    struct finding *f = found_starved(q, work, "waits for storage", "its threads wait for %s%s", remote ? on : "the disk", remote ? " storage" : "");
+    struct finding *f = found_starved(q, work, "waits for storage", "its threads wait for %s%s",
+                                      remote ? on : "the disk", remote ? " storage" : "");
 
     if (read > reading_rate)
         TEXT_APPEND(f->hint.summary, ", which delivers %s/s", words_for_bytes(read).text);
     ADVICE(f, "Copy the data to a local NVMe disk or to RAM first, pack small files into large shards (WebDataset, "
               "LMDB), and raise num_workers and prefetch_factor so that more reads are in flight.");
-    cite_job(f, JOB_IO_WAIT, waiting, limit_of(q, T_IO_WAIT), "%.1f threads wait for storage, while %.1f run", waiting / 100, cpu / 100);
+    cite_job(f, JOB_IO_WAIT, waiting, limit_of(q, T_IO_WAIT), "%.1f threads wait for storage, while %.1f run",
+             waiting / 100, cpu / 100);
     cite_job(f, JOB_READ, read, NAN, "it reads %s/s", words_for_bytes(read).text);
     if (written > reading_rate)
         cite_job(f, JOB_WRITE, written, NAN, "it writes %s/s", words_for_bytes(written).text);
@@ -70,20 +73,26 @@ static enum outcome check_pressure(struct inquiry *q, const struct work *work)
     if (isnan(faults) && isnan(stalled))
         return work_outcome_unread(work);
     /* Pressure can be a shared cgroup's, and faults a mapped data set's, so each needs memory to be short as well. */
-    if (!swaps && !((at_limit || host_full) && (faulting || refaults >= refault_rate * ease || above(q, stalled, T_MEM_PRESSURE))) &&
+    if (!swaps &&
+        !((at_limit || host_full) &&
+          (faulting || refaults >= refault_rate * ease || above(q, stalled, T_MEM_PRESSURE))) &&
         !(faulting && above(q, stalled, T_MEM_PRESSURE)))
         return QUIET;
 
     const char *doing = swaps ? "swaps" : "keeps evicting pages that it needs again";
-    struct finding *f = at_limit ? found_starved(q, work, "short of host memory", "it is at its memory limit of %s, and %s",
-                                                 words_for_bytes(v[JOB_MEM_LIMIT]).text, doing)
-                                 : found_starved(q, work, "short of host memory", "host memory is short, and it %s", doing);
+    struct finding *f = at_limit
+                            ? found_starved(q, work, "short of host memory", "it is at its memory limit of %s, and %s",
+                                            words_for_bytes(v[JOB_MEM_LIMIT]).text, doing)
+                            : found_starved(q, work, "short of host memory", "host memory is short, and it %s", doing);
 
     ADVICE(f, "%s, or use fewer loader workers and less prefetching. This is host RAM, not GPU memory.",
-           at_limit ? "Raise its memory limit (docker --memory, resources.limits.memory, Slurm's --mem)" : "Close other programs");
-    cite_job(f, JOB_MEM_PRESSURE, stalled, limit_of(q, T_MEM_PRESSURE), "stalled for memory %.0f%% of the time", stalled);
+           at_limit ? "Raise its memory limit (docker --memory, resources.limits.memory, Slurm's --mem)"
+                    : "Close other programs");
+    cite_job(f, JOB_MEM_PRESSURE, stalled, limit_of(q, T_MEM_PRESSURE), "stalled for memory %.0f%% of the time",
+             stalled);
     cite_job(f, JOB_MAJOR_FAULTS, faults, FAULTS_A_SECOND, "%.0f major faults a second", faults);
-    cite_job(f, JOB_REFAULTS, refaults, refault_rate, "%s/s read back soon after eviction", words_for_bytes(refaults).text);
+    cite_job(f, JOB_REFAULTS, refaults, refault_rate, "%s/s read back soon after eviction",
+             words_for_bytes(refaults).text);
     if (swaps)
         cite_job(f, JOB_SWAP, v[JOB_SWAP], NAN, "%s of it is in swap", words_for_bytes(v[JOB_SWAP]).text);
     return cite_starvation(f, q, work);
@@ -95,9 +104,11 @@ const struct rule host_memory_pressure = {
     .confidence = 0.88,
     .check_job = check_pressure,
     .hold_s = STARVING_HOLD_S,
-    .absorbs = { &model_on_cpu, &potential_io_bound_pipeline, &potential_cpu_bound_preprocessing, &straggler_gpu, &single_thread_bound },
+    .absorbs = { &model_on_cpu, &potential_io_bound_pipeline, &potential_cpu_bound_preprocessing, &straggler_gpu,
+                 &single_thread_bound },
     .severity = "warning",
-    .fires_on = "The job swaps, or is reclaimed and refaults at its memory limit or on a full host, while its GPU waits.",
+    .fires_on =
+        "The job swaps, or is reclaimed and refaults at its memory limit or on a full host, while its GPU waits.",
     .quiet_on = "A full page cache; a GPU that is busy anyway.",
     .signals = "the job's mem_pressure_pct, major_faults_per_s, refault_bytes_per_s, swap_bytes and mem_limit_bytes",
     .remedy = "Raise the memory limit, or use fewer workers.",
@@ -125,8 +136,11 @@ static enum outcome check_shm(struct inquiry *q, const struct work *work)
     else if (work->job->kind == JOB_CONTAINER || size <= SMALL_SHM_MB * MIB)
         ADVICE(f, "Start the container with --shm-size=16g or --ipc=host, or use fewer workers.");
     else
-        ADVICE(f, "Delete what dead jobs left in /dev/shm, enlarge it (`mount -o remount,size=...`), or use fewer workers.");
-    cite_job(f, JOB_SHM_USED, used, size * limit_of(q, T_SHM_FULL) / 100, "%s used of %s", words_for_bytes(used).text, words_for_bytes(size).text);
+        ADVICE(
+            f,
+            "Delete what dead jobs left in /dev/shm, enlarge it (`mount -o remount,size=...`), or use fewer workers.");
+    cite_job(f, JOB_SHM_USED, used, size * limit_of(q, T_SHM_FULL) / 100, "%s used of %s", words_for_bytes(used).text,
+             words_for_bytes(size).text);
     return hurts ? cite_starvation(f, q, work) : FOUND;
 }
 

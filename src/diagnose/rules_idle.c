@@ -12,14 +12,14 @@ static enum outcome found_clocked_down(struct inquiry *q, const struct card *car
 {
     const double pstate = series_mean(card->recent, GPU_PSTATE);
 
-    if (!(series_min(card->recent, GPU_PSTATE) > 1 && pstate >= raise_or_keep(q, LOW_PSTATE, LOW_PSTATE - 1) && card->load >= BURSTY_PCT &&
-          below(q, card->load, T_UNDERUSED)))
+    if (!(series_min(card->recent, GPU_PSTATE) > 1 && pstate >= raise_or_keep(q, LOW_PSTATE, LOW_PSTATE - 1) &&
+          card->load >= BURSTY_PCT && below(q, card->load, T_UNDERUSED)))
         return QUIET;
 
     struct finding *f = found_on_gpu(q, card, SEVERITY_INFO, 1);
 
     WHY(f, "light load, stays at P%.0f", pstate);
-    SUMMARY(f, "its work comes in bursts too light for the driver to raise the clocks: P%.0f at %.0f%% busy", pstate,
+    SUMMARY(f, "work comes in bursts too light for the driver to raise the clocks: P%.0f at %.0f%% busy", pstate,
             card->load);
     ADVICE(f, "Give it more work at a time (larger batches, every layer on the GPU), or lock its clocks for "
               "latency-critical work.");

@@ -32,7 +32,8 @@ static double links_before(const struct inquiry *q, const struct card *card)
     const struct evidence *earlier = q->shown && q->shown->evidence_count ? q->shown->evidence : NULL;
 
     /* The history forgets, but a link that went down is still down. */
-    return earlier && earlier->column == GPU_NVLINK_ACTIVE && active <= earlier->value ? fmax(most, earlier->threshold) : most;
+    return earlier && earlier->column == GPU_NVLINK_ACTIVE && active <= earlier->value ? fmax(most, earlier->threshold)
+                                                                                       : most;
 }
 
 static enum outcome check_link_errors(struct inquiry *q, const struct card *card)
@@ -40,7 +41,9 @@ static enum outcome check_link_errors(struct inquiry *q, const struct card *card
     static const struct {
         enum gpu_metric metric;
         const char *noun;
-    } counters[] = { { GPU_NVLINK_RECOVERIES, "retraining" }, { GPU_NVLINK_CRC, "CRC error" }, { GPU_NVLINK_REPLAYS, "replay" } };
+    } counters[] = { { GPU_NVLINK_RECOVERIES, "retraining" },
+                     { GPU_NVLINK_CRC, "CRC error" },
+                     { GPU_NVLINK_REPLAYS, "replay" } };
     const struct vendor_words *words = vendor_words(card->gpu);
 
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
@@ -54,7 +57,8 @@ static enum outcome check_link_errors(struct inquiry *q, const struct card *card
 
         f->weight = growth.amount;
         WHY(f, "%s errors growing", words->link);
-        SUMMARY(f, "its %s links are damaging packets: %s in %s", words->link, count.text, words_for_span(growth.seconds).text);
+        SUMMARY(f, "%s links are damaging packets: %s in %s", words->link, count.text,
+                words_for_span(growth.seconds).text);
         ADVICE(f, "Find the link with %s, then reseat the bridge or module at both of its ends.", words->inspect_links);
         cite_gpu(f, card, counters[i].metric, card->now[counters[i].metric], NAN, "%s more in %s", count.text,
                  words_for_span(growth.seconds).text);
@@ -81,11 +85,12 @@ static enum outcome check_nvlink(struct inquiry *q, const struct card *card)
 
     f->weight = -active;
     WHY(f, "%s %.0f of %.0f up", words->link, active, expected);
-    SUMMARY(f, "only %.0f of its %s links are up, where %s %.0f", active, words->link,
-            of_peers > active ? "its peers have" : "it had", expected);
+    SUMMARY(f, "only %.0f %s links are up, where %s %.0f", active, words->link,
+            of_peers > active ? "the other GPUs have" : "there were", expected);
     ADVICE(f, "See which with %s. When the GPU is free, reset it: %s. If they stay down, reseat the bridge or module.",
            words->inspect_links, words->reset);
-    cite_gpu(f, card, GPU_NVLINK_ACTIVE, active, expected, "%s up, of %.0f expected", words_for_count(active, "link").text, expected);
+    cite_gpu(f, card, GPU_NVLINK_ACTIVE, active, expected, "%s up, of %.0f expected",
+             words_for_count(active, "link").text, expected);
     return FOUND;
 }
 
@@ -108,8 +113,10 @@ static struct finding *found_port(struct inquiry *q, const struct port *port, en
 {
     struct finding *f = found_on_node(q, port->name, severity);
 
-    ADVICE(f, "Reseat or replace the cable and transceiver of %s, and check its switch port. `ibstat` and `mlxlink` show "
-              "the link's state.", port->name);
+    ADVICE(f,
+           "Reseat or replace the cable and transceiver of %s, and check its switch port. `ibstat` and `mlxlink` show "
+           "the link's state.",
+           port->name);
     return f;
 }
 
@@ -132,10 +139,12 @@ static void check_port_speed(struct inquiry *q, const struct port *port)
     if (faster == 0)
         return;
 
-    struct finding *f = found_port(q, port, faster > 1 || text_equal(port->link_layer, "InfiniBand") ? SEVERITY_WARNING : SEVERITY_INFO);
+    struct finding *f = found_port(
+        q, port, faster > 1 || text_equal(port->link_layer, "InfiniBand") ? SEVERITY_WARNING : SEVERITY_INFO);
 
     SUMMARY(f, "RDMA port %s runs at %g Gb/s, where its peers run at %g", port->name, rate, fastest);
-    cite_fact(&f->hint, "rate_gbps", rate, "%g Gb/s, against %g on %s", rate, fastest, words_for_count(faster, "other port").text);
+    cite_fact(&f->hint, "rate_gbps", rate, "%g Gb/s, against %g on %s", rate, fastest,
+              words_for_count(faster, "other port").text);
 }
 
 static void check_port(struct inquiry *q, const struct port *port)
@@ -147,7 +156,9 @@ static void check_port(struct inquiry *q, const struct port *port)
     struct finding *f = NULL;
 
     if (v[PORT_UP] == 0) {
-        if (!(v[PORT_DOWNED] > 0 || v[PORT_BYTES] > MIB || series_max(series_last(timeline, recent.track, TIER_COARSE, HOUR_S), PORT_UP) > 0 || series_max(recent, PORT_UP) > 0))
+        if (!(v[PORT_DOWNED] > 0 || v[PORT_BYTES] > MIB ||
+              series_max(series_last(timeline, recent.track, TIER_COARSE, HOUR_S), PORT_UP) > 0 ||
+              series_max(recent, PORT_UP) > 0))
             return;
         f = found_port(q, port, SEVERITY_WARNING);
         SUMMARY(f, "RDMA port %s has gone down", port->name);

@@ -18,7 +18,8 @@ static bool same_xid(const struct marker *a, const struct marker *b)
 
 static bool says_recovered(const struct marker *marker)
 {
-    const char *to = marker->kind == MARKER_XID && marker->code == XID_RECOVERY_CHANGED ? strstr(marker->msg, " to ") : NULL;
+    const char *to =
+        marker->kind == MARKER_XID && marker->code == XID_RECOVERY_CHANGED ? strstr(marker->msg, " to ") : NULL;
 
     return to && strstr(to, "(None)");
 }
@@ -63,8 +64,8 @@ static void cite_aftermath(struct finding *f, const struct scene *scene, const s
         }
     }
     if (last)
-        cite_fact(&f->hint, "follow_ups", count, "%s followed from it, the last: %s", words_for_count(count, "Xid").text,
-                  last->msg);
+        cite_fact(&f->hint, "follow_ups", count, "%s followed from it, the last: %s",
+                  words_for_count(count, "Xid").text, last->msg);
 }
 
 static void found_sxid(struct inquiry *q, const struct event *event, const char *subject)
@@ -101,7 +102,8 @@ static void found_xid(struct inquiry *q, const struct event *event, const char *
     /* For the other codes the driver names whoever was calling it, which is often a monitor. */
     if (by_job && last->pid > 0) {
         hint_add_pid(&f->hint, last->pid);
-        cite_fact(&f->hint, "pid", last->pid, "raised by %s (pid %d)", last->process[0] ? last->process : "a process", last->pid);
+        cite_fact(&f->hint, "pid", last->pid, "raised by %s (pid %d)", last->process[0] ? last->process : "a process",
+                  last->pid);
     }
     cite_aftermath(f, q->scene, last);
 }
@@ -111,12 +113,13 @@ static void found_last_xid(struct inquiry *q, const struct card *card)
 {
     const int code = (int)fmin(card->now[GPU_LAST_XID], 1e6);
     const struct xid *xid = xid_find(code);
-    struct finding *f = found_on_gpu(q, card, xid->severity == SEVERITY_CRITICAL ? SEVERITY_WARNING : SEVERITY_INFO, code);
+    struct finding *f =
+        found_on_gpu(q, card, xid->severity == SEVERITY_CRITICAL ? SEVERITY_WARNING : SEVERITY_INFO, code);
 
     f->proven = true;
     f->caused_by_job = xid->blame <= BLAME_SOFTWARE;
     WHY(f, "last Xid was %d", code);
-    SUMMARY(f, "its last Xid was %d: %s (%s)", code, xid->meaning, blame_words(xid->blame));
+    SUMMARY(f, "the last Xid was %d: %s (%s)", code, xid->meaning, blame_words(xid->blame));
     ADVICE(f, "The kernel log says when. %s", xid->action);
     cite_gpu(f, card, GPU_LAST_XID, code, NAN, "the last code reported, of unknown age");
 }
@@ -188,17 +191,21 @@ static void found_reset(struct inquiry *q, const struct event *event)
     f->caused_by_job = !failed && (!reset || culprit);
     WHY(f, "%s%s", failed ? "reset failed" : reset ? "was reset" : what, marker_age(q->scene, event->last).text);
     SUMMARY(f, "%s %s%s%s", marker_gpu(q->scene, event->last).text, what,
-            failed ? ", and its reset failed" : reset ? " and was reset" : "", marker_age(q->scene, event->last).text);
+            failed  ? ", and its reset failed"
+            : reset ? " and was reset"
+                    : "",
+            marker_age(q->scene, event->last).text);
     if (culprit) {
         TEXT_APPEND(f->hint.summary, ", running %s (pid %d)", culprit->process, culprit->pid);
         hint_add_pid(&f->hint, culprit->pid);
     }
     if (trouble != event->last)
         cite_fact(&f->hint, marker_kind_names[trouble->kind], NAN, "before it: %s", trouble->msg);
-    ADVICE(f, failed ? "Reboot: the card is dead until then. If it returns, update the kernel and the GPU firmware, and "
-                       "undo any overclock or undervolt."
-                     : "Restart the job, which may have outlived this as a silent hang. If one program does it, split "
-                       "its long kernels or debug it; if many do, update the kernel and undo any overclock.");
+    ADVICE(f, failed
+                  ? "Reboot: the card is dead until then. If it returns, update the kernel and the GPU firmware, and "
+                    "undo any overclock or undervolt."
+                  : "Restart the job, which may have outlived this as a silent hang. If one program does it, split "
+                    "its long kernels or debug it; if many do, update the kernel and undo any overclock.");
 }
 
 static enum outcome check_resets(struct inquiry *q)
@@ -244,15 +251,18 @@ static void found_oom(struct inquiry *q, const struct event *event, double age)
 
     TEXT_FORMAT(subject, "%d %d", last->gpu_job, last->limited);
 
-    struct finding *f =
-        found_event(q, event, subject, work_lost ? SEVERITY_CRITICAL : threatens ? SEVERITY_WARNING : SEVERITY_INFO);
+    struct finding *f = found_event(q, event, subject,
+                                    work_lost   ? SEVERITY_CRITICAL
+                                    : threatens ? SEVERITY_WARNING
+                                                : SEVERITY_INFO);
 
     hint_add_pid(&f->hint, last->pid);
     SUMMARY(f, "The kernel killed %s (pid %d%s)%s: %s. That is host RAM, not GPU memory", last->process, last->pid,
             last->gpu_job ? ", part of a GPU job" : "", marker_age(q->scene, last).text,
             last->limited ? "its cgroup reached its memory limit" : "the host ran out of memory");
-    ADVICE(f, "%s, or make it use less: fewer loader workers, less prefetching and pinned memory, less offloading to "
-              "the CPU.",
+    ADVICE(f,
+           "%s, or make it use less: fewer loader workers, less prefetching and pinned memory, less offloading to "
+           "the CPU.",
            last->limited ? "Raise its memory limit (docker --memory, resources.limits.memory, Slurm's --mem)"
                          : "Run fewer jobs at once, add memory");
     if (last->cgroup[0])

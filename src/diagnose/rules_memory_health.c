@@ -4,7 +4,8 @@
 
 enum variant { REMAP_FAILED, UNCORRECTED, REPAIR_PENDING, CLIMBING, BAD_RECORDS, A_FEW };
 
-static struct finding *found_errors(struct inquiry *q, const struct card *card, enum severity severity, enum variant variant)
+static struct finding *found_errors(struct inquiry *q, const struct card *card, enum severity severity,
+                                    enum variant variant)
 {
     static const struct {
         enum gpu_metric metric;
@@ -40,12 +41,12 @@ static enum outcome check_ecc(struct inquiry *q, const struct card *card)
     if (v[GPU_REMAP_FAILED] > 0) {
         f = found_errors(q, card, SEVERITY_CRITICAL, REMAP_FAILED);
         WHY(f, "memory failing");
-        SUMMARY(f, "its memory is failing, and a bad row could not be replaced");
+        SUMMARY(f, "memory is failing, and a bad row could not be replaced");
         ADVICE(f, "Take the GPU out of service and have it replaced: a failed remap is grounds for a return.");
     } else if (v[GPU_ECC_UNCORRECTED] > 0) {
         f = found_errors(q, card, SEVERITY_CRITICAL, UNCORRECTED);
         WHY(f, "uncorrected ECC errors");
-        SUMMARY(f, "its memory had %s, which can crash or corrupt a job",
+        SUMMARY(f, "memory had %s, which can crash or corrupt a job",
                 words_for_count(v[GPU_ECC_UNCORRECTED], "uncorrected error").text);
         ADVICE(f, "Stop its jobs and reset the GPU: %s. If errors return after that, have the card replaced.", reset);
     } else if (v[GPU_REMAP_PENDING] > 0 || v[GPU_RETIRED_PENDING] > 0) {
@@ -58,17 +59,19 @@ static enum outcome check_ecc(struct inquiry *q, const struct card *card)
         WHY(f, "ECC errors climbing");
         SUMMARY(f, "corrected memory errors are climbing fast: %.0f in %s", corrected.amount,
                 words_for_span(corrected.seconds).text);
-        ADVICE(f, "No data is lost yet. Checkpoint the job, and when the GPU is free reset it: %s. If they go on, have "
-                  "the card replaced.", reset);
+        ADVICE(f,
+               "No data is lost yet. Checkpoint the job, and when the GPU is free reset it: %s. If they go on, have "
+               "the card replaced.",
+               reset);
     } else if (card->gpu->fault == FAULT_BAD_INFOROM) {
         f = found_errors(q, card, SEVERITY_WARNING, BAD_RECORDS);
         WHY(f, "infoROM corrupted");
-        SUMMARY(f, "its infoROM, which keeps the record of bad memory, is corrupted");
+        SUMMARY(f, "the infoROM, which keeps the record of bad memory, is corrupted");
         ADVICE(f, "Power-cycle the machine. If it stays, ask the vendor to reflash or replace the card.");
         cite_fact(&f->hint, "fault", NAN, "the driver answers that the infoROM is corrupted");
     } else if (v[GPU_ECC_CORRECTED] > 0) {
         f = found_errors(q, card, SEVERITY_INFO, A_FEW);
-        SUMMARY(f, "its memory had %s, and lost nothing", words_for_count(v[GPU_ECC_CORRECTED], "corrected error").text);
+        SUMMARY(f, "memory had %s, and lost nothing", words_for_count(v[GPU_ECC_CORRECTED], "corrected error").text);
         ADVICE(f, "Nothing to do, unless the count starts to climb.");
     }
     return f ? FOUND : isnan(v[GPU_ECC_CORRECTED]) && isnan(v[GPU_REMAP_FAILED]) ? BLIND : QUIET;

@@ -14,7 +14,8 @@ static double busier_direction_pct(const struct card *card, size_t age)
 static bool is_slow_in(const struct card *card, size_t age)
 {
     const double pstate = series_at(card->recent, GPU_PSTATE, age);
-    const bool full_speed = isnan(pstate) ? series_load(card->recent, age) >= SURE_LOAD_PCT : pstate <= FULL_SPEED_PSTATE;
+    const bool full_speed =
+        isnan(pstate) ? series_load(card->recent, age) >= SURE_LOAD_PCT : pstate <= FULL_SPEED_PSTATE;
 
     return full_speed && series_at(card->recent, GPU_PCIE_GEN, age) < series_at(card->recent, GPU_PCIE_GEN_MAX, age);
 }
@@ -51,20 +52,23 @@ static void found_degraded(struct inquiry *q, const struct card *card, size_t ag
         WHY(f, "PCIe x%.0f of x%.0f", width, v[GPU_PCIE_WIDTH_MAX]);
     else
         WHY(f, "PCIe gen %.0f of %.0f", gen, v[GPU_PCIE_GEN_MAX]);
-    SUMMARY(f, "its PCIe link runs at %s under load, but can do %s%s", link_words(gen, width).text,
+    SUMMARY(f, "the PCIe link runs at %s under load, but can do %s%s", link_words(gen, width).text,
             link_words(v[GPU_PCIE_GEN_MAX], v[GPU_PCIE_WIDTH_MAX]).text,
             light ? "; traffic is light, so it costs this job little" : "");
-    ADVICE(f, narrow ? "Reseat the card, and check its riser. See in the board's manual whether the slot has fewer lanes, "
-                       "or shares them with an M.2 drive."
-                     : "Set the slot's PCIe generation to Auto in the BIOS, and check that any riser is rated for it.");
+    ADVICE(f, narrow
+                  ? "Reseat the card, and check its riser. See in the board's manual whether the slot has fewer lanes, "
+                    "or shares them with an M.2 drive."
+                  : "Set the slot's PCIe generation to Auto in the BIOS, and check that any riser is rated for it.");
     TEXT_APPEND(f->hint.advice, " Only the job's transfers will get faster.");
     if (narrow)
-        cite_gpu(f, card, GPU_PCIE_WIDTH, width, v[GPU_PCIE_WIDTH_MAX], "%.0f of %.0f lanes", width, v[GPU_PCIE_WIDTH_MAX]);
+        cite_gpu(f, card, GPU_PCIE_WIDTH, width, v[GPU_PCIE_WIDTH_MAX], "%.0f of %.0f lanes", width,
+                 v[GPU_PCIE_WIDTH_MAX]);
     if (is_slow_in(card, age))
         cite_gpu(f, card, GPU_PCIE_GEN, gen, v[GPU_PCIE_GEN_MAX], "generation %.0f of %.0f", gen, v[GPU_PCIE_GEN_MAX]);
     cite_load(f, q, card, T_LOADED);
     if (!isnan(traffic_pct))
-        cite_fact(&f->hint, "pcie_use_pct", traffic_pct, "traffic peaks at %.0f%% of what the link now carries", traffic_pct);
+        cite_fact(&f->hint, "pcie_use_pct", traffic_pct, "traffic peaks at %.0f%% of what the link now carries",
+                  traffic_pct);
 }
 
 static enum outcome check_degraded(struct inquiry *q, const struct card *card)
@@ -116,7 +120,9 @@ static bool found_growing(struct inquiry *q, const struct card *card)
     static const struct {
         enum gpu_metric metric;
         const char *noun;
-    } counters[] = { { GPU_PCIE_UNCORRECTED, "uncorrected error" }, { GPU_PCIE_REPLAYS, "replay" }, { GPU_PCIE_CORRECTED, "corrected error" } };
+    } counters[] = { { GPU_PCIE_UNCORRECTED, "uncorrected error" },
+                     { GPU_PCIE_REPLAYS, "replay" },
+                     { GPU_PCIE_CORRECTED, "corrected error" } };
     struct finding *f = NULL;
 
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
@@ -129,7 +135,7 @@ static bool found_growing(struct inquiry *q, const struct card *card)
             f = found_on_gpu(q, card, SEVERITY_WARNING, 0);
             f->weight = growth.amount;
             WHY(f, "PCIe errors growing");
-            SUMMARY(f, "its PCIe link is damaging packets: %s in %s", count.text, words_for_span(growth.seconds).text);
+            SUMMARY(f, "the PCIe link is damaging packets: %s in %s", count.text, words_for_span(growth.seconds).text);
             ADVICE(f, "%s", mend_link);
         }
         cite_gpu(f, card, counters[i].metric, card->now[counters[i].metric], NAN, "%s more in %s", count.text,
@@ -161,12 +167,13 @@ static void found_logged(struct inquiry *q, const struct event *event)
         if (is_aer(marker) && markers_share_card(marker, event->last) && marker_is_recent(q, marker))
             recent += marker->fatal ? SEVERAL_ERRORS : marker->count;
 
-    struct finding *f = found_event(q, event, event->last->pci, recent >= SEVERAL_ERRORS ? SEVERITY_WARNING : SEVERITY_INFO);
+    struct finding *f =
+        found_event(q, event, event->last->pci, recent >= SEVERAL_ERRORS ? SEVERITY_WARNING : SEVERITY_INFO);
 
     TEXT_APPEND(f->subject, " log");
     WHY(f, "PCIe errors logged");
-    SUMMARY(f, "%s logged %s%s", marker_gpu(q->scene, event->last).text, words_for_count(event->count, "PCIe error").text,
-            marker_age(q->scene, event->last).text);
+    SUMMARY(f, "%s logged %s%s", marker_gpu(q->scene, event->last).text,
+            words_for_count(event->count, "PCIe error").text, marker_age(q->scene, event->last).text);
     ADVICE(f, "%s", mend_link);
 }
 
@@ -221,21 +228,23 @@ static enum outcome check_saturated(struct inquiry *q, const struct card *card)
         return BLIND;
     if (full < raise_or_keep(q, 0.3, 0.1) * known || card->loading || card->load < IDLE_PCT)
         return QUIET;
-    if (!below(q, isnan(sm) ? card->load : sm, T_STARVED) && !(isnan(sm) && series_mean(card->recent, GPU_MEM_UTIL) < 15))
+    if (!below(q, isnan(sm) ? card->load : sm, T_STARVED) &&
+        !(isnan(sm) && series_mean(card->recent, GPU_MEM_UTIL) < 15))
         return QUIET;
 
     struct finding *f = found_on_gpu(q, card, SEVERITY_WARNING, 0);
-    const enum gpu_metric way = series_max(card->recent, GPU_PCIE_TX) > series_max(card->recent, GPU_PCIE_RX) ? GPU_PCIE_TX : GPU_PCIE_RX;
+    const enum gpu_metric way =
+        series_max(card->recent, GPU_PCIE_TX) > series_max(card->recent, GPU_PCIE_RX) ? GPU_PCIE_TX : GPU_PCIE_RX;
     const double rate = series_max(card->recent, way);
 
     f->weight = peak;
     WHY(f, "waits for PCIe");
-    SUMMARY(f, "it waits for transfers %s the host: the PCIe link is up to %.0f%% full", way == GPU_PCIE_RX ? "from" : "to",
-            fmin(peak, 100));
+    SUMMARY(f, "waiting for transfers %s the host: the PCIe link is up to %.0f%% full",
+            way == GPU_PCIE_RX ? "from" : "to", fmin(peak, 100));
     ADVICE(f, "Move less over the link: keep weights on the GPU rather than offloading them, send uint8 or half "
               "precision and convert there, and overlap copies with pinned memory and non_blocking=True.");
-    cite_gpu(f, card, way, rate, rate * limit_of(q, T_PCIE_FULL) / peak, "up to %s/s over %s", words_for_bytes(rate).text,
-             link_words(card->now[GPU_PCIE_GEN], card->now[GPU_PCIE_WIDTH]).text);
+    cite_gpu(f, card, way, rate, rate * limit_of(q, T_PCIE_FULL) / peak, "up to %s/s over %s",
+             words_for_bytes(rate).text, link_words(card->now[GPU_PCIE_GEN], card->now[GPU_PCIE_WIDTH]).text);
     cite_gpu(f, card, GPU_SM_ACTIVE, sm, NAN, "%.0f%% of the SMs at work", sm);
     cite_load(f, q, card, T_STARVED);
     return FOUND;

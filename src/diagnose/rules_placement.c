@@ -5,9 +5,9 @@
 enum { ACTIVE_PCT = 10, CONTENDED_PCT = 70, INTEGRATED_WORK_PCT = 30 };
 
 /* Runs its statement for each process on the card, as `proc`. */
-#define EACH_PROC_ON(q, card)                                                                                  \
-    for (const struct proc *proc = (q)->scene->snapshot->procs;                                                \
-         proc < (q)->scene->snapshot->procs + (q)->scene->snapshot->proc_count; proc++)                        \
+#define EACH_PROC_ON(q, card)                                                           \
+    for (const struct proc *proc = (q)->scene->snapshot->procs;                         \
+         proc < (q)->scene->snapshot->procs + (q)->scene->snapshot->proc_count; proc++) \
         if (proc->gpu_index == (card)->gpu->index)
 
 static struct gpu_set free_peers(const struct scene *scene, const struct card *card)
@@ -28,7 +28,8 @@ static bool is_stray(const struct snapshot *snapshot, const struct proc *proc, s
 
     for (size_t i = 0; i < snapshot->proc_count; i++) {
         entries += snapshot->procs[i].pid == proc->pid;
-        larger_elsewhere |= snapshot->procs[i].pid == proc->pid && snapshot->procs[i].value[PROC_VRAM] > 1.5 * proc->value[PROC_VRAM];
+        larger_elsewhere |=
+            snapshot->procs[i].pid == proc->pid && snapshot->procs[i].value[PROC_VRAM] > 1.5 * proc->value[PROC_VRAM];
     }
     /* A process on all of many GPUs has mapped its peers' memory on purpose. */
     return larger_elsewhere && proc->value[PROC_VRAM] >= SMALL_CLIENT_MB && (entries == 2 || entries < gpus_of_job);
@@ -39,7 +40,7 @@ static bool found_strays(struct inquiry *q, const struct card *card)
     const struct work *work = card->work;
     double strays = 0, wasted = 0;
 
-    EACH_PROC_ON(q, card) {
+    EACH_PROC_ON (q, card) {
         if (text_equal(proc->job_id, work->job->id) && is_stray(q->scene->snapshot, proc, work->card_count)) {
             strays++;
             wasted += proc->value[PROC_VRAM];
@@ -69,8 +70,9 @@ static bool found_pile(struct inquiry *q, const struct card *card)
     double ranks = 0;
     char list[64];
 
-    EACH_PROC_ON(q, card) {
-        ranks += text_equal(proc->job_id, job->id) && proc->kind != PROC_GRAPHICS && proc->value[PROC_VRAM] >= SMALL_CLIENT_MB;
+    EACH_PROC_ON (q, card) {
+        ranks += text_equal(proc->job_id, job->id) && proc->kind != PROC_GRAPHICS &&
+                 proc->value[PROC_VRAM] >= SMALL_CLIENT_MB;
     }
     if (ranks < 2 || card->work->card_count > 1 || gpu_set_count(&empty) == 0 || !above(q, card->load, T_LOADED))
         return false;
@@ -121,7 +123,8 @@ static bool competes(const struct inquiry *q, const struct proc *proc)
 
     if (isnan(util))
         return proc->kind != PROC_GRAPHICS && held >= SMALL_CLIENT_MB;
-    return !(held == 0) && util >= raise_or_keep(q, ACTIVE_PCT, ACTIVE_PCT / 3.0) * (proc->kind == PROC_GRAPHICS ? 3 : 1);
+    return !(held == 0) &&
+           util >= raise_or_keep(q, ACTIVE_PCT, ACTIVE_PCT / 3.0) * (proc->kind == PROC_GRAPHICS ? 3 : 1);
 }
 
 static enum outcome check_shared(struct inquiry *q, const struct card *card)
@@ -130,7 +133,7 @@ static enum outcome check_shared(struct inquiry *q, const struct card *card)
 
     if (card->proc_count < 2 || card->now[GPU_MIG] > 0 || !above(q, card->load, T_LOADED))
         return QUIET;
-    EACH_PROC_ON(q, card) {
+    EACH_PROC_ON (q, card) {
         if (proc->job_id[0] && competes(q, proc) && !second && !(first && text_equal(first->job_id, proc->job_id)))
             *(first ? &second : &first) = proc;
     }
@@ -143,19 +146,24 @@ static enum outcome check_shared(struct inquiry *q, const struct card *card)
     const bool has_remedy = gpu_set_count(&empty) > 0 || !text_equal(first->user, second->user);
     const bool contended = card->load >= raise_or_keep(q, CONTENDED_PCT, CONTENDED_PCT - 15);
     struct finding *f = found_on_gpu(q, card, seen && has_remedy && contended ? SEVERITY_WARNING : SEVERITY_INFO, 0);
-    const struct job *a = snapshot_job(q->scene->snapshot, first->job_id), *b = snapshot_job(q->scene->snapshot, second->job_id);
+    const struct job *a = snapshot_job(q->scene->snapshot, first->job_id),
+                     *b = snapshot_job(q->scene->snapshot, second->job_id);
 
     WHY(f, "shared by several jobs");
     SUMMARY(f, "%s (pid %d) and %s (pid %d) %s", a ? a->name : "a job", first->pid, b ? b->name : "a job", second->pid,
             seen ? "take turns on it, so each waits for the other" : "both hold it, and may be taking turns");
     if (gpu_set_count(&empty) > 0)
-        ADVICE(f, "Move one to GPU %d, which is free (%s).", gpu_set_next(&empty, -1), vendor_words(card->gpu)->choose_gpu);
+        ADVICE(f, "Move one to GPU %d, which is free (%s).", gpu_set_next(&empty, -1),
+               vendor_words(card->gpu)->choose_gpu);
     else
         ADVICE(f, "Run them one after the other, or let them run side by side under MPS or MIG.");
-    EACH_PROC_ON(q, card) {
+    EACH_PROC_ON (q, card) {
         if (competes(q, proc))
-            cite_fact(&f->hint, "util_pct", proc->value[PROC_UTIL], isnan(proc->value[PROC_UTIL]) ? "pid %d of %s holds %s" : "pid %d of %s holds %s and is %.0f%% busy",
-                      proc->pid, proc->user[0] ? proc->user : "an unknown user", words_for_bytes(proc->value[PROC_VRAM] * MIB).text, proc->value[PROC_UTIL]);
+            cite_fact(&f->hint, "util_pct", proc->value[PROC_UTIL],
+                      isnan(proc->value[PROC_UTIL]) ? "pid %d of %s holds %s"
+                                                    : "pid %d of %s holds %s and is %.0f%% busy",
+                      proc->pid, proc->user[0] ? proc->user : "an unknown user",
+                      words_for_bytes(proc->value[PROC_VRAM] * MIB).text, proc->value[PROC_UTIL]);
     }
     return FOUND;
 }
@@ -191,19 +199,20 @@ static enum outcome check_wrong_gpu(struct inquiry *q, const struct card *card)
 
     if (!better || !(series_mean(card->recent, GPU_UTIL) >= enough))
         return QUIET;
-    EACH_PROC_ON(q, card) {
+    EACH_PROC_ON (q, card) {
         const double util = proc->value[PROC_UTIL];
 
         /* Players and encoders filter their frames with compute shaders. */
-        if (proc->kind != PROC_COMPUTE || util < enough || fmax(proc->value[PROC_DECODER], proc->value[PROC_ENCODER]) >= IDLE_PCT)
+        if (proc->kind != PROC_COMPUTE || util < enough ||
+            fmax(proc->value[PROC_DECODER], proc->value[PROC_ENCODER]) >= IDLE_PCT)
             continue;
 
         const struct job *job = snapshot_job(q->scene->snapshot, proc->job_id);
         struct finding *f = found_on_gpu(q, card, SEVERITY_WARNING, 0);
 
         WHY(f, "job on integrated GPU");
-        SUMMARY(f, "%s computes on this integrated GPU, while GPU %d (%s) %s", job ? job->name : "a job", better->gpu->index,
-                gpu_short_name(better->gpu), better->gpu->state == GPU_ASLEEP ? "sleeps" : "idles");
+        SUMMARY(f, "%s computes on this integrated GPU, while GPU %d (%s) %s", job ? job->name : "a job",
+                better->gpu->index, gpu_short_name(better->gpu), better->gpu->state == GPU_ASLEEP ? "sleeps" : "idles");
         ADVICE(f, "Point it at GPU %d: %s. Shared memory can make the integrated GPU look like the larger one.",
                better->gpu->index, vendor_words(better->gpu)->choose_gpu);
         cite_load(f, q, card, T_NONE);

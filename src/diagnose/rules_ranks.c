@@ -30,7 +30,8 @@ static const struct card *odd_one_out(const struct inquiry *q, const struct card
     return odd;
 }
 
-static void say_stalled(struct finding *f, const struct inquiry *q, const struct card *card, const struct card *odd, double spun)
+static void say_stalled(struct finding *f, const struct inquiry *q, const struct card *card, const struct card *odd,
+                        double spun)
 {
     const double *node = q->scene->snapshot->node, power = card->now[GPU_POWER];
 
@@ -41,18 +42,22 @@ static void say_stalled(struct finding *f, const struct inquiry *q, const struct
     ADVICE(f, "Run `py-spy dump --pid PID` on %s, and rerun with NCCL_DEBUG=INFO.",
            odd ? "the rank that has not joined" : "each rank to see which collective it is in");
     if (!odd && (node[NODE_ACS] > 0 || node[NODE_IOMMU] > 0))
-        TEXT_APPEND(f->hint.advice, " If NCCL_P2P_DISABLE=1 cures it, turn off ACS on the PCIe bridges, or boot with iommu=pt.");
-    cite_gpu(f, card, GPU_POWER, power, card->now[GPU_POWER_LIMIT] * limit_of(q, T_SPIN_POWER) / 100, "%.0f W, near idle, at %.0f%% busy",
-             power, card->now[GPU_UTIL]);
+        TEXT_APPEND(f->hint.advice,
+                    " If NCCL_P2P_DISABLE=1 cures it, turn off ACS on the PCIe bridges, or boot with iommu=pt.");
+    cite_gpu(f, card, GPU_POWER, power, card->now[GPU_POWER_LIMIT] * limit_of(q, T_SPIN_POWER) / 100,
+             "%.0f W, near idle, at %.0f%% busy", power, card->now[GPU_UTIL]);
     cite_gpu(f, card, GPU_MEM_UTIL, card->now[GPU_MEM_UTIL], NAN, "no memory traffic");
-    cite_node(f, NODE_ACS, node[NODE_ACS], "ACS redirects peer traffic on %s", words_for_count(node[NODE_ACS], "bridge").text);
-    cite_node(f, NODE_IOMMU, node[NODE_IOMMU], "the IOMMU %s", node[NODE_IOMMU] > 0 ? "translates the GPUs' transfers" : "is off or passes through");
+    cite_node(f, NODE_ACS, node[NODE_ACS], "ACS redirects peer traffic on %s",
+              words_for_count(node[NODE_ACS], "bridge").text);
+    cite_node(f, NODE_IOMMU, node[NODE_IOMMU], "the IOMMU %s",
+              node[NODE_IOMMU] > 0 ? "translates the GPUs' transfers" : "is off or passes through");
 }
 
 static enum outcome check_stall(struct inquiry *q, const struct card *card)
 {
     const struct snapshot *snapshot = q->scene->snapshot;
-    const bool lists_processes = snapshot_source(snapshot, SOURCE_NAME_HOST) && !(snapshot->node[NODE_PID_NAMESPACE] > 0);
+    const bool lists_processes =
+        snapshot_source(snapshot, SOURCE_NAME_HOST) && !(snapshot->node[NODE_PID_NAMESPACE] > 0);
     const double long_s = limit_of(q, T_STALL_LONG);
 
     if (isnan(card->now[GPU_UTIL]) || (isnan(card->now[GPU_MEM_UTIL]) && isnan(card->now[GPU_DRAM_ACTIVE])))
@@ -60,7 +65,8 @@ static enum outcome check_stall(struct inquiry *q, const struct card *card)
     if (!card->computes || (lists_processes && card->proc_count == 0) || !card_spins_in(q, card, TIER_FINE, 0) ||
         !card_has_company(q, card))
         return QUIET;
-    if (card->work && (series_max(card->work->recent, JOB_WRITE) > checkpoint_rate || card->work->now[JOB_INTERACTIVE] > 0))
+    if (card->work &&
+        (series_max(card->work->recent, JOB_WRITE) > checkpoint_rate || card->work->now[JOB_INTERACTIVE] > 0))
         return QUIET;
 
     const struct card *odd = odd_one_out(q, card);
@@ -72,7 +78,8 @@ static enum outcome check_stall(struct inquiry *q, const struct card *card)
     if (!q->shown && !has_lasted(q, spun, long_s))
         return EARLY;
 
-    struct finding *f = found_on_gpu(q, card, spun >= CRITICAL_FACTOR * long_s ? SEVERITY_CRITICAL : SEVERITY_WARNING, 0);
+    struct finding *f =
+        found_on_gpu(q, card, spun >= CRITICAL_FACTOR * long_s ? SEVERITY_CRITICAL : SEVERITY_WARNING, 0);
 
     f->hint.since = snapshot->ts - spun;
     say_stalled(f, q, card, odd, spun);
@@ -156,26 +163,33 @@ static enum outcome check_straggler(struct inquiry *q, const struct card *card)
         return QUIET;
     if (busy && above(q, 100 * (1 - card->clock / rest.least_clock), T_STRAGGLER)) {
         f = found_straggler(q, card, &rest, 0);
-        SUMMARY(f, "it holds up %s: it runs at %.0f MHz, and the job's other GPUs at %.0f or more", name, card->clock, rest.least_clock);
-        cite_gpu(f, card, GPU_CLOCK, card->clock, rest.least_clock, "%.0f MHz, against %.0f or more", card->clock, rest.least_clock);
+        SUMMARY(f, "it holds up %s: it runs at %.0f MHz, and the job's other GPUs at %.0f or more", name, card->clock,
+                rest.least_clock);
+        cite_gpu(f, card, GPU_CLOCK, card->clock, rest.least_clock, "%.0f MHz, against %.0f or more", card->clock,
+                 rest.least_clock);
     } else if (work->ranks < 2) {
         return QUIET;
     } else if (busy && above(q, card->load - rest.most_load, T_STRAGGLER)) {
         f = found_straggler(q, card, &rest, 1);
-        SUMMARY(f, "it holds up %s: it is %.0f%% busy, while the job's other GPUs wait at %.0f%% or less", name, card->load, rest.most_load);
-    } else if (busy && rest.least_load >= FLAT_OUT_PCT && 100 * rest.most_power < raise_or_keep(q, WAITING_POWER_RATIO_PCT, 75) * card->power) {
+        SUMMARY(f, "it holds up %s: it is %.0f%% busy, while the job's other GPUs wait at %.0f%% or less", name,
+                card->load, rest.most_load);
+    } else if (busy && rest.least_load >= FLAT_OUT_PCT &&
+               100 * rest.most_power < raise_or_keep(q, WAITING_POWER_RATIO_PCT, 75) * card->power) {
         f = found_straggler(q, card, &rest, 1);
-        SUMMARY(f, "it holds up %s: it works at %.0f W, while the job's other GPUs spin at %.0f W or less", name, card->power, rest.most_power);
+        SUMMARY(f, "it holds up %s: it works at %.0f W, while the job's other GPUs spin at %.0f W or less", name,
+                card->power, rest.most_power);
         cite_gpu(f, card, GPU_POWER, card->power, NAN, "%.0f W, against %.0f W or less", card->power, rest.most_power);
     } else if (rest.count > 1 && rest.least_load >= raise_or_keep(q, FLAT_OUT_PCT, 80) && card->load >= IDLE_PCT &&
                above(q, rest.least_load - card->load, T_STRAGGLER)) {
         f = found_straggler(q, card, &rest, 2);
-        SUMMARY(f, "its rank of %s is late: it is %.0f%% busy, while the job's other GPUs spin at %.0f%% or more", name, card->load, rest.least_load);
+        SUMMARY(f, "its rank of %s is late: it is %.0f%% busy, while the job's other GPUs spin at %.0f%% or more", name,
+                card->load, rest.least_load);
     } else {
         return QUIET;
     }
     cite_load(f, q, card, T_NONE);
-    cite_fact(&f->hint, "peer_util_pct", rest.most_load, "the job's other GPUs: %.0f%% to %.0f%% busy", rest.least_load, rest.most_load);
+    cite_fact(&f->hint, "peer_util_pct", rest.most_load, "the job's other GPUs: %.0f%% to %.0f%% busy", rest.least_load,
+              rest.most_load);
     return FOUND;
 }
 
@@ -214,13 +228,15 @@ static enum outcome check_fallback(struct inquiry *q, const struct work *work)
 
     const struct card *card = work->cards[0];
     /* What comes from a network file system is no collective. */
-    const double net = series_mean(work->recent, JOB_NET) - fmax(0, series_mean(work->recent, JOB_READ)) - fmax(0, series_mean(work->recent, JOB_WRITE));
+    const double net = series_mean(work->recent, JOB_NET) - fmax(0, series_mean(work->recent, JOB_READ)) -
+                       fmax(0, series_mean(work->recent, JOB_WRITE));
     const double local = series_mean(work->recent, JOB_LOOPBACK);
     const double ports = above(q, net / 1e6, T_SOCKET_RATE) ? idle_rdma_ports(q->scene->snapshot, net) : 0;
     const bool links_idle = above(q, local / 1e6, T_SOCKET_RATE) && card->now[GPU_NVLINK_ACTIVE] > 0 &&
                             series_mean(card->recent, GPU_NVLINK_TX) < local / 20;
     /* A GPU that waits in a collective reads as busy, so its SMs and its power are asked too. */
-    const bool waits = below(q, work->load, T_STARVED) || series_mean(card->recent, GPU_SM_ACTIVE) < raise_or_keep(q, 60, 70) ||
+    const bool waits = below(q, work->load, T_STARVED) ||
+                       series_mean(card->recent, GPU_SM_ACTIVE) < raise_or_keep(q, 60, 70) ||
                        card_power_pct(card) < raise_or_keep(q, 55, 65);
 
     if (isnan(net))
@@ -232,15 +248,18 @@ static enum outcome check_fallback(struct inquiry *q, const struct work *work)
     const struct words rate = words_for_bytes(ports > 0 ? net : local);
 
     WHY(f, "waits for TCP");
-    SUMMARY(f, "%s moves %s/s over sockets while %s idle", work->job->name, rate.text, ports > 0 ? "the RDMA ports sit" : "NVLink sits");
-    ADVICE(f, ports > 0 ? "Run with NCCL_DEBUG=INFO and look for NET/Socket. Unset NCCL_IB_DISABLE, set NCCL_IB_HCA, and "
-                          "give the container /dev/infiniband and libibverbs."
-                        : "Use the nccl backend rather than gloo, unset NCCL_P2P_DISABLE and NCCL_SHM_DISABLE, and let "
-                          "every rank see all the GPUs.");
+    SUMMARY(f, "%s moves %s/s over sockets while %s idle", work->job->name, rate.text,
+            ports > 0 ? "the RDMA ports sit" : "NVLink sits");
+    ADVICE(f, ports > 0
+                  ? "Run with NCCL_DEBUG=INFO and look for NET/Socket. Unset NCCL_IB_DISABLE, set NCCL_IB_HCA, and "
+                    "give the container /dev/infiniband and libibverbs."
+                  : "Use the nccl backend rather than gloo, unset NCCL_P2P_DISABLE and NCCL_SHM_DISABLE, and let "
+                    "every rank see all the GPUs.");
     cite_job(f, ports > 0 ? JOB_NET : JOB_LOOPBACK, ports > 0 ? net : local, limit_of(q, T_SOCKET_RATE) * 1e6,
              "%s/s on the interfaces that the job sees", rate.text);
     if (ports > 0)
-        cite_fact(&f->hint, "idle_rdma_ports", ports, "%s up, with next to no traffic", words_for_count(ports, "RDMA port").text);
+        cite_fact(&f->hint, "idle_rdma_ports", ports, "%s up, with next to no traffic",
+                  words_for_count(ports, "RDMA port").text);
     cite_load(f, q, card, T_NONE);
     return FOUND;
 }

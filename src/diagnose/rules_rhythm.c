@@ -37,7 +37,8 @@ static bool find_rhythm(const struct inquiry *q, struct rhythm *r)
         last_start = start;
     }
     /* Short gaps line up by chance, so a quick rhythm needs more of them. */
-    if (r->gaps < (r->end_frame - r->first_frame < 40 ? 2 * FEWEST_GAPS : FEWEST_GAPS) || series_age(s, r->first_frame) > 1.5 * r->period_s)
+    if (r->gaps < (r->end_frame - r->first_frame < 40 ? 2 * FEWEST_GAPS : FEWEST_GAPS) ||
+        series_age(s, r->first_frame) > 1.5 * r->period_s)
         return false;
 
     for (size_t age = r->first_frame; age < r->end_frame; age++) {
@@ -81,13 +82,16 @@ static void say_what_the_host_did(struct finding *f, const struct rhythm *r, con
         cite_job(f, JOB_WRITE, written, NAN, "in the gaps the job writes %s/s", words_for_bytes(written).text);
     } else if (read > storage_rate && read > 2 * job_mean(r, work, JOB_READ, false)) {
         TEXT_APPEND(f->hint.summary, ", while the job reads files");
-        ADVICE(f, "Prefetch the next shard or epoch while the GPU works, and keep loaders alive (persistent_workers=True).");
+        ADVICE(
+            f,
+            "Prefetch the next shard or epoch while the GPU works, and keep loaders alive (persistent_workers=True).");
         cite_job(f, JOB_READ, read, NAN, "in the gaps the job reads %s/s", words_for_bytes(read).text);
     } else {
         ADVICE(f, "See what the job does at that period: an epoch's end (persistent_workers=True helps), evaluation or "
                   "logging on the CPU, or a checkpoint.");
     }
-    cite_job(f, JOB_CPU, cpu, NAN, "in the gaps the job uses %.0f%% CPU, and %.0f%% between them", cpu, job_mean(r, work, JOB_CPU, false));
+    cite_job(f, JOB_CPU, cpu, NAN, "in the gaps the job uses %.0f%% CPU, and %.0f%% between them", cpu,
+             job_mean(r, work, JOB_CPU, false));
 }
 
 static enum outcome check_periodic(struct inquiry *q, const struct card *card)
@@ -112,8 +116,10 @@ static enum outcome check_periodic(struct inquiry *q, const struct card *card)
 
     f->weight = share;
     WHY(f, "stalls %s every %s", words_for_span(r.gap_s).text, words_for_span(r.period_s).text);
-    SUMMARY(f, "it stops for %s every %s, %.0f%% of its time", words_for_span(r.gap_s).text, words_for_span(r.period_s).text, share);
-    cite_gpu(f, card, GPU_UTIL, r.busy_load * (1 - share / 100), GAP_PCT, "%zu regular gaps, and %.0f%% busy between them", r.gaps, r.busy_load);
+    SUMMARY(f, "work stops for %s every %s, %.0f%% of the time", words_for_span(r.gap_s).text,
+            words_for_span(r.period_s).text, share);
+    cite_gpu(f, card, GPU_UTIL, r.busy_load * (1 - share / 100), GAP_PCT,
+             "%zu regular gaps, and %.0f%% busy between them", r.gaps, r.busy_load);
     say_what_the_host_did(f, &r, card->work);
     return FOUND;
 }

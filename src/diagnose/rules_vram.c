@@ -19,13 +19,16 @@ static bool is_paging(const struct inquiry *q, const struct card *card)
     double both_ways = 0;
 
     for (size_t age = 0; age < card->recent.frames; age++)
-        both_ways += pcie_use_pct(card, GPU_PCIE_RX, age) >= PAGING_PCT && pcie_use_pct(card, GPU_PCIE_TX, age) >= PAGING_PCT;
-    return both_ways >= raise_or_keep(q, 0.5, 0.2) * (double)card->recent.frames && card->work && card->work->card_count == 1;
+        both_ways +=
+            pcie_use_pct(card, GPU_PCIE_RX, age) >= PAGING_PCT && pcie_use_pct(card, GPU_PCIE_TX, age) >= PAGING_PCT;
+    return both_ways >= raise_or_keep(q, 0.5, 0.2) * (double)card->recent.frames && card->work &&
+           card->work->card_count == 1;
 }
 
 static enum outcome check_spill(struct inquiry *q, const struct card *card)
 {
-    const double *v = card->now, full_pct = 100 * (v[GPU_VRAM_USED] + fmax(0, v[GPU_VRAM_RESERVED])) / v[GPU_VRAM_TOTAL];
+    const double *v = card->now,
+                 full_pct = 100 * (v[GPU_VRAM_USED] + fmax(0, v[GPU_VRAM_RESERVED])) / v[GPU_VRAM_TOTAL];
 
     if (v[GPU_UNIFIED_MEMORY] > 0 || v[GPU_INTEGRATED] > 0)
         return QUIET;
@@ -46,15 +49,17 @@ static enum outcome check_spill(struct inquiry *q, const struct card *card)
     f->weight = outside;
     WHY(f, "VRAM full, spilling");
     if (spilled)
-        SUMMARY(f, "its memory is full, and %s of the job lives in host memory", words_for_bytes(outside * MIB).text);
+        SUMMARY(f, "memory is full, and %s of the job lives in host memory", words_for_bytes(outside * MIB).text);
     else
-        SUMMARY(f, "its memory is full, and the job's data is paged in and out over PCIe");
+        SUMMARY(f, "memory is full, and the job's data is paged in and out over PCIe");
     ADVICE(f, "Make the job fit: a smaller batch or context, a quantized model, gradient checkpointing, or fewer other "
               "programs on this GPU.");
-    cite_gpu(f, card, GPU_VRAM_USED, v[GPU_VRAM_USED], v[GPU_VRAM_TOTAL] * limit_of(q, T_VRAM_FULL) / 100, "memory %.0f%% full", full_pct);
+    cite_gpu(f, card, GPU_VRAM_USED, v[GPU_VRAM_USED], v[GPU_VRAM_TOTAL] * limit_of(q, T_VRAM_FULL) / 100,
+             "memory %.0f%% full", full_pct);
     if (spilled)
         cite_gpu(f, card, GPU_SHARED_USED, outside, SPILL_MB, "%s in host memory", words_for_bytes(outside * MIB).text);
-    cite_gpu(f, card, GPU_PCIE_RX, v[GPU_PCIE_RX], NAN, "%s/s coming in over PCIe", words_for_bytes(v[GPU_PCIE_RX]).text);
+    cite_gpu(f, card, GPU_PCIE_RX, v[GPU_PCIE_RX], NAN, "%s/s coming in over PCIe",
+             words_for_bytes(v[GPU_PCIE_RX]).text);
     return FOUND;
 }
 
@@ -97,7 +102,8 @@ static double steady_growth(const struct inquiry *q, struct series series)
     if (!(gained >= raise_or_keep(q, 64, 32)))
         return 0;
     for (size_t segment = 0; segment < SEGMENTS; segment++)
-        if (!(floor_of(series, segment) - floor_of(series, segment + 1) >= gained / SEGMENTS * raise_or_keep(q, 0.5, 0.1)))
+        if (!(floor_of(series, segment) - floor_of(series, segment + 1) >=
+              gained / SEGMENTS * raise_or_keep(q, 0.5, 0.1)))
             return 0;
     return gained / series_age(series, series.frames / (SEGMENTS + 1) * SEGMENTS);
 }
@@ -153,13 +159,14 @@ const struct rule vram_growth = {
 /* What is the matter with a process that holds memory, or NULL. A debugger's stop ('t') is somebody at work. */
 static const char *abandonment_of(const struct proc *proc, const struct card *card)
 {
-    const bool works = isnan(proc->value[PROC_UTIL]) ? card->peak_load >= IDLE_PCT && card->proc_count == 1 : proc->value[PROC_UTIL] > 0;
+    const bool works = isnan(proc->value[PROC_UTIL]) ? card->peak_load >= IDLE_PCT && card->proc_count == 1
+                                                     : proc->value[PROC_UTIL] > 0;
 
     if (proc->kind == PROC_GRAPHICS || !(proc->value[PROC_VRAM] >= SMALL_CLIENT_MB))
         return NULL;
     if (proc->state == 'T')
         return "stopped";
-    return works ? NULL : proc->state == 'Z' ? "defunct" : proc->orphan ? "abandoned by its parent" : NULL;
+    return works ? NULL : proc->state == 'Z' ? "defunct" : proc->orphan ? "abandoned" : NULL;
 }
 
 static enum outcome check_orphans(struct inquiry *q, const struct card *card)
@@ -183,9 +190,12 @@ static enum outcome check_orphans(struct inquiry *q, const struct card *card)
         WHY(f, "%s holds %s", proc->state == 'T' ? "stopped job" : "orphan", words_for_bytes(f->weight * MIB).text);
         SUMMARY(f, "%s is held by %s %s", words_for_bytes(f->weight * MIB).text,
                 f->hint.pid_count > 1 ? "processes that are" : "a process that is", matter);
-        ADVICE(f, proc->state == 'T'   ? "Resume it (`kill -CONT%s`) or end it (`kill -KILL%s`): Ctrl-Z frees no GPU memory."
-                  : proc->state == 'Z' ? "Kill%s, or its parent. If the memory stays held, a thread is stuck in the driver: reset the GPU."
-                                       : "If its job is over, free the memory with `kill%s`.", pids, pids);
+        ADVICE(f,
+               proc->state == 'T' ? "Resume it (`kill -CONT%s`) or end it (`kill -KILL%s`): Ctrl-Z frees no GPU memory."
+               : proc->state == 'Z'
+                   ? "Kill%s, or its parent. If the memory stays held, a thread is stuck in the driver: reset the GPU."
+                   : "If its job is over, free the memory with `kill%s`.",
+               pids, pids);
         cite_fact(&f->hint, "vram_mb", proc->value[PROC_VRAM], "pid %d, %s, holds %s: %s", proc->pid, matter,
                   words_for_bytes(proc->value[PROC_VRAM] * MIB).text, proc->cmd);
     }

@@ -21,7 +21,8 @@ static enum outcome check_memory_bound(struct inquiry *q, const struct card *car
     ADVICE(f, "Do more with each byte: larger batches, quantized weights, fused kernels (torch.compile, "
               "FlashAttention). More power or a higher core clock will not help.");
     cite_gpu(f, card, GPU_DRAM_ACTIVE, dram, NAN, "%.0f%% of the memory bandwidth in use", dram);
-    cite_gpu(f, card, GPU_MEM_UTIL, time, limit_of(q, T_MEMORY_BUSY), "memory read or written %.0f%% of the time", time);
+    cite_gpu(f, card, GPU_MEM_UTIL, time, limit_of(q, T_MEMORY_BUSY), "memory read or written %.0f%% of the time",
+             time);
     cite_gpu(f, card, GPU_TENSOR_ACTIVE, tensor, NAN, "tensor cores %.0f%% busy", tensor);
     cite_load(f, q, card, T_NONE);
     return FOUND;
@@ -58,10 +59,11 @@ static enum outcome check_video(struct inquiry *q, const struct card *card)
 
     f->proven = q->scene->watched_s == 0;
     WHY(f, "video %s full", engine);
-    SUMMARY(f, "limited by its video %s, which is %.0f%% busy while the rest has room", engine, fuller);
+    SUMMARY(f, "limited by the video %s, which is %.0f%% busy while the rest has room", engine, fuller);
     ADVICE(f, encodes ? "Use a faster preset or a lower resolution, or spread the streams over more GPUs."
                       : "Decode fewer or smaller frames, or move some streams to the CPU or another GPU.");
-    cite_gpu(f, card, encodes ? GPU_ENCODER : GPU_DECODER, fuller, limit_of(q, T_VIDEO_FULL), "%s %.0f%% busy", engine, fuller);
+    cite_gpu(f, card, encodes ? GPU_ENCODER : GPU_DECODER, fuller, limit_of(q, T_VIDEO_FULL), "%s %.0f%% busy", engine,
+             fuller);
     cite_gpu(f, card, GPU_UTIL, util, NAN, "SMs %.0f%% busy", util);
     return FOUND;
 }
@@ -95,7 +97,7 @@ static enum outcome check_underfilled(struct inquiry *q, const struct card *card
 
     f->weight = -sm;
     WHY(f, "only %.0f%% of SMs used", sm);
-    SUMMARY(f, "it reads %.0f%% busy, but its kernels are so small that only %.0f%% of the SMs have work", util, sm);
+    SUMMARY(f, "%.0f%% \"busy\", but the kernels are so small that only %.0f%% of the SMs have work", util, sm);
     ADVICE(f, "Give each kernel more to do: a larger batch, fused kernels, several streams. Under MPS, check "
               "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE. A job that cannot grow can share the GPU through MIG or MPS.");
     cite_gpu(f, card, GPU_SM_ACTIVE, sm, limit_of(q, T_SM_LOW), "%.0f%% of the SMs at work", sm);
@@ -121,7 +123,8 @@ const struct rule sm_underfilled = {
 static bool computes_without_tensors(const struct inquiry *q, struct series series)
 {
     return series_mean(series, GPU_SM_ACTIVE) >= raise_or_keep(q, SM_FULL_PCT, SM_FULL_PCT - 15) &&
-           below(q, series_mean(series, GPU_TENSOR_ACTIVE), T_TENSOR_IDLE) && !(series_mean(series, GPU_FP64_ACTIVE) > FP64_PCT);
+           below(q, series_mean(series, GPU_TENSOR_ACTIVE), T_TENSOR_IDLE) &&
+           !(series_mean(series, GPU_FP64_ACTIVE) > FP64_PCT);
 }
 
 static enum outcome check_tensor(struct inquiry *q, const struct card *card)
@@ -133,14 +136,15 @@ static enum outcome check_tensor(struct inquiry *q, const struct card *card)
 
     const struct series minute = card_last(card, TIER_FINE, TENSOR_LONG_S + 2);
 
-    if (!computes_without_tensors(q, minute) || !has_lasted(q, series_age(minute, minute.frames - 1), TENSOR_LONG_S / 2.0))
+    if (!computes_without_tensors(q, minute) ||
+        !has_lasted(q, series_age(minute, minute.frames - 1), TENSOR_LONG_S / 2.0))
         return EARLY;
 
     struct finding *f = found_on_gpu(q, card, SEVERITY_INFO, 0);
     const double sm = series_mean(minute, GPU_SM_ACTIVE), tensor = series_mean(minute, GPU_TENSOR_ACTIVE);
 
     WHY(f, "tensor cores unused");
-    SUMMARY(f, "its SMs are %.0f%% busy, but its tensor cores are unused", sm);
+    SUMMARY(f, "the SMs are %.0f%% busy, but the tensor cores are unused", sm);
     ADVICE(f, "If this is a neural network, it probably runs in fp32: try bf16 autocast, or TF32 "
               "(torch.set_float32_matmul_precision(\"high\")). Small models and other work may gain nothing.");
     cite_gpu(f, card, GPU_TENSOR_ACTIVE, tensor, limit_of(q, T_TENSOR_IDLE), "tensor cores %.1f%% busy", tensor);

@@ -23,7 +23,8 @@ bool card_spins_in(const struct inquiry *q, const struct card *card, enum tier t
     if (!(series_at(s, GPU_UTIL, age) >= SPIN_UTIL_PCT))
         return false;
 
-    const double power = 100 * series_at(s, GPU_POWER, age) / fmax(card->now[GPU_POWER_LIMIT], card->now[GPU_POWER_DEFAULT]);
+    const double power =
+        100 * series_at(s, GPU_POWER, age) / fmax(card->now[GPU_POWER_LIMIT], card->now[GPU_POWER_DEFAULT]);
     const double memory = fmax(series_at(s, GPU_MEM_UTIL, age), series_at(s, GPU_DRAM_ACTIVE, age));
     const double traffic = fmax(series_at(s, GPU_NVLINK_RX, age), series_at(s, GPU_PCIE_RX, age) / 5);
     const double tensor = series_at(s, GPU_TENSOR_ACTIVE, age);
@@ -47,14 +48,17 @@ static double link_capacity(double generation, double lanes)
 {
     static const double per_lane[] = { 0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9, 15.125e9 };
 
-    return generation >= 1 && generation <= (int)COUNT_OF(per_lane) && lanes >= 1 ? per_lane[(int)generation - 1] * lanes : NAN;
+    return generation >= 1 && generation <= (int)COUNT_OF(per_lane) && lanes >= 1
+               ? per_lane[(int)generation - 1] * lanes
+               : NAN;
 }
 
 double pcie_use_pct(const struct card *card, enum gpu_metric direction, size_t age)
 {
     const struct series s = card->recent;
 
-    return 100 * series_at(s, direction, age) / link_capacity(series_at(s, GPU_PCIE_GEN, age), series_at(s, GPU_PCIE_WIDTH, age));
+    return 100 * series_at(s, direction, age) /
+           link_capacity(series_at(s, GPU_PCIE_GEN, age), series_at(s, GPU_PCIE_WIDTH, age));
 }
 
 bool has_lasted(const struct inquiry *q, double seconds, double limit)
@@ -73,5 +77,6 @@ enum outcome work_outcome_unread(const struct work *work)
 void cite_load(struct finding *finding, const struct inquiry *q, const struct card *card, enum threshold threshold)
 {
     cite_gpu(finding, card, GPU_UTIL, card->load, threshold == T_NONE ? NAN : limit_of(q, threshold),
-             isnan(card->now[GPU_UTIL]) ? "about %.0f%% busy, going by its other readings" : "%.0f%% busy on average", card->load);
+             isnan(card->now[GPU_UTIL]) ? "about %.0f%% busy, going by its other readings" : "%.0f%% busy on average",
+             card->load);
 }

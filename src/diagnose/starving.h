@@ -11,7 +11,8 @@ bool work_is_starved(const struct inquiry *q, const struct work *work);
 double while_waiting(const struct inquiry *q, const struct work *work, enum job_metric metric);
 
 /* A warning whose summary begins "JOB is starved: ". End it with cite_starvation. */
-struct finding *found_starved(struct inquiry *q, const struct work *work, const char *why, const char *format, ...) PRINTF_LIKE(4, 5);
+struct finding *found_starved(struct inquiry *q, const struct work *work, const char *why, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 enum outcome cite_starvation(struct finding *finding, const struct inquiry *q, const struct work *work);
 
 /* How much of something would fill the GPU, if its load grew in proportion: more than now, and at most 8 times that. */

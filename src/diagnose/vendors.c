@@ -46,7 +46,9 @@ const struct vendor_words *vendor_words(const struct gpu *gpu)
 
 bool gpu_needs_bridge(const struct gpu *gpu)
 {
-    static const char *const add_in_cards[] = { "PCIe", "PCIE", "NVL", "RTX", "Quadro", " A30", " A40", "MI100", "MI210" };
+    static const char *const add_in_cards[] = {
+        "PCIe", "PCIE", "NVL", "RTX", "Quadro", " A30", " A40", "MI100", "MI210"
+    };
 
     for (size_t i = 0; i < COUNT_OF(add_in_cards); i++)
         if (strstr(gpu->name, add_in_cards[i]))

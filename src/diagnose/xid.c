@@ -10,10 +10,12 @@ static const char debug[] = "Run the job under compute-sanitizer to find the fau
                             "unrelated jobs fail on it too.";
 static const char restart[] = "Restart the job. If it returns, try another driver version.";
 static const char reset[] = "Stop its jobs and reset the GPU (`sudo nvidia-smi --gpu-reset`), or reboot.";
-static const char reset_or_update[] = "Stop its jobs and reset the GPU (`sudo nvidia-smi --gpu-reset`), or reboot. If it "
-                                      "returns, try another driver version.";
-static const char reset_or_replace[] = "Stop its jobs and reset the GPU (`sudo nvidia-smi --gpu-reset`). If it returns, "
-                                       "have the card replaced.";
+static const char reset_or_update[] =
+    "Stop its jobs and reset the GPU (`sudo nvidia-smi --gpu-reset`), or reboot. If it "
+    "returns, try another driver version.";
+static const char reset_or_replace[] =
+    "Stop its jobs and reset the GPU (`sudo nvidia-smi --gpu-reset`). If it returns, "
+    "have the card replaced.";
 static const char check_link[] = "Reset the GPUs at both ends, and reseat the bridge or module. `nvidia-smi nvlink -e` "
                                  "shows which link.";
 

@@ -190,6 +190,7 @@ void json_hint(struct buffer *out, const char *key, const struct hint *hint)
     put_text(out, "summary", hint->summary);
     put_text(out, "advice", hint->advice);
     put_time(out, "since", hint->since);
+    put_time(out, "raised", hint->raised);
     put_time(out, "last_seen", hint->last_seen);
     put_gpu_set(out, "gpus", &hint->gpus);
     put_open(out, "pids", '[');

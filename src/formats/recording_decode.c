@@ -128,16 +128,11 @@ static const struct list {
     size_t most;
     const char *noun;
 } lists[OBJECT_KIND_COUNT] = {
-    [OBJECT_SOURCE] = { read_source, 256, "sources" },
-    [OBJECT_GPU] = { read_gpu, MAX_GPUS, "GPUs" },
-    [OBJECT_HEALTH] = { read_health, MAX_GPUS, "GPUs" },
-    [OBJECT_MIG] = { read_mig, 8192, "MIG instances" },
-    [OBJECT_PROC] = { read_proc, 16384, "GPU processes" },
-    [OBJECT_JOB] = { read_job, 4096, "jobs" },
-    [OBJECT_MEMBER] = { read_member, 65536, "processes" },
-    [OBJECT_PORT] = { read_port, 1024, "RDMA ports" },
-    [OBJECT_MARKER] = { read_marker, 4096, "markers" },
-    [OBJECT_OLD_MARKER] = { read_old_marker, 4096, "markers" },
+    [OBJECT_SOURCE] = { read_source, 256, "sources" },     [OBJECT_GPU] = { read_gpu, MAX_GPUS, "GPUs" },
+    [OBJECT_HEALTH] = { read_health, MAX_GPUS, "GPUs" },   [OBJECT_MIG] = { read_mig, 8192, "MIG instances" },
+    [OBJECT_PROC] = { read_proc, 16384, "GPU processes" }, [OBJECT_JOB] = { read_job, 4096, "jobs" },
+    [OBJECT_MEMBER] = { read_member, 65536, "processes" }, [OBJECT_PORT] = { read_port, 1024, "RDMA ports" },
+    [OBJECT_MARKER] = { read_marker, 4096, "markers" },    [OBJECT_OLD_MARKER] = { read_old_marker, 4096, "markers" },
 };
 
 static void read_list(struct recording_decoder *d, enum object_kind kind)

@@ -75,7 +75,8 @@ static struct kept *list_recordings(const char *folder, size_t *count)
     char path[OS_PATH_SIZE];
 
     for (const char *name = NULL; (name = os_dir_next(dir));) {
-        if (is_ours(name) && join(path, folder, name) && os_describe_path(path, &info) && info.kind == OS_FILE_REGULAR) {
+        if (is_ours(name) && join(path, folder, name) && os_describe_path(path, &info) &&
+            info.kind == OS_FILE_REGULAR) {
             struct kept *kept = APPEND(all, *count);
 
             TEXT_COPY(kept->name, name);

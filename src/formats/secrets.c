@@ -47,9 +47,9 @@ static bool ends_with_word(struct span name, const char *word)
 static bool names_a_secret(struct span name)
 {
     static const char *const endings[] = {
-        "password", "passwd",     "passphrase",  "secret",        "token",  "apikey",  "accesskey", "secretkey",
-        "authkey",  "privatekey", "credential",  "credentials",   "cookie", "secrets", "signature", "authorization",
-        "api-keys", "api_keys",   "access_key_id", "access-key-id",
+        "password",  "passwd",        "passphrase", "secret",     "token",         "apikey",        "accesskey",
+        "secretkey", "authkey",       "privatekey", "credential", "credentials",   "cookie",        "secrets",
+        "signature", "authorization", "api-keys",   "api_keys",   "access_key_id", "access-key-id",
     };
     static const char *const words[] = { "key", "pass", "pwd", "pw", "auth", "bearer", "sig", "pat", "jwt" };
 
@@ -67,7 +67,7 @@ static bool is_marked_token(struct span word)
 {
     enum { LEAST_RUN = 16 };
     static const char *const marks[] = {
-        "hf_",  "sk-",  "ghp_", "gho_", "ghs_",   "ghu_", "github_pat_", "glpat-",    "xoxb-",
+        "hf_",   "sk-",  "ghp_", "gho_", "ghs_",   "ghu_", "github_pat_", "glpat-",    "xoxb-",
         "xoxp-", "AKIA", "ASIA", "AIza", "nvapi-", "gsk_", "eyJ",         "wandb_v1_",
     };
     size_t run = 0;

@@ -103,7 +103,8 @@ struct frames_tail frames_inspect(int fd, uint64_t size)
             return (struct frames_tail){ .is_torn = true, .keep = start };
         /* Only a frame like ours, which promises neither a checksum nor a size, can be ended early. */
         if (state == FRAME_CUT)
-            return descriptor == 0 ? (struct frames_tail){ .is_torn = true, .keep = at, .needs_end = true } : leave_alone;
+            return descriptor == 0 ? (struct frames_tail){ .is_torn = true, .keep = at, .needs_end = true }
+                                   : leave_alone;
         start = at + (descriptor & HAS_CHECKSUM ? CHECKSUM_SIZE : 0);
     }
     return (struct frames_tail){ .is_torn = start > size, .keep = size };

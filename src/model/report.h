@@ -32,6 +32,7 @@ struct hint {
     enum severity severity;
     double confidence;
     double since;       /* wall time */
+    double raised;      /* wall time at which it was first shown */
     double last_seen;   /* wall time at which its cause was last seen; an event's is when it last happened */
     char why[WHY_SIZE]; /* a few words for a GPU's row, best within 24 columns */
     char summary[320];
