@@ -96,6 +96,8 @@ struct chart job_chart(const struct ui *ui, const char *job_id, enum job_metric 
         [JOB_BUSIEST_THREAD] = { "Busiest thread", INK_POWER },
         [JOB_BUSY_THREADS] = { "Busy threads", INK_POWER },
         [JOB_BUSY_WORKERS] = { "Busy workers", INK_POWER },
+        [JOB_CPU_QUOTA] = { "CPU quota", INK_CLOCK },
+        [JOB_CPUS_ALLOWED] = { "CPUs allowed", INK_CLOCK },
         [JOB_CPU_WAIT] = { "CPU wait", INK_HEAT },
         [JOB_THROTTLED] = { "Throttled", INK_HEAT },
         [JOB_IO_WAIT] = { "Storage wait", INK_HEAT },

@@ -182,8 +182,11 @@ void overview_open_selected(struct ui *ui)
 
 static bool press(struct ui *ui, int key)
 {
-    if (!overview_has_panels(ui))
-        return false;
+    if (!overview_has_panels(ui)) {
+        if (key == KEY_ENTER)
+            open_first_hint(ui, 0);
+        return key == KEY_ENTER;
+    }
     if (key == KEY_TAB || key == KEY_BACK_TAB)
         ui->focus = (ui->focus + (key == KEY_TAB ? 1 : PANEL_COUNT - 1)) % PANEL_COUNT;
     else if (key == KEY_ENTER || key == 'l')
