@@ -28,7 +28,7 @@ const struct hint *ledger_shown(const struct ledger *ledger, int rule, const cha
 /* An alarm that keeps coming back stays up longer each time. */
 static double linger_of(const struct entry *entry, const struct settings *settings)
 {
-    const double repeats = entry->finding.hint.severity == SEVERITY_INFO ? 0 : entry->returns;
+    const double repeats = entry->finding.hint.severity == SEVERITY_INFO ? 0 : entry->returns + entry->flickers;
     const double linger = settings->no_hysteresis ? 0 : fmin(LINGER_S * pow(4, repeats), LONGEST_LINGER_S);
 
     return linger + rules[entry->rule]->every_s;
@@ -69,6 +69,7 @@ bool ledger_enter(struct ledger *ledger, int rule, const struct finding *finding
     const double raised = entry->shown ? entry->finding.hint.raised : q->scene->snapshot->ts;
 
     entry->first_found = begins ? now : entry->first_found;
+    entry->flickers = entry->shown && (entry->flickers || entry->last_missed > entry->last_found);
     entry->last_found = now;
     if (keeps_severity(entry, finding, q))
         return true;
@@ -113,6 +114,7 @@ void ledger_expire(struct ledger *ledger, const struct scene *scene, const struc
         const double missed = now - entry->last_found;
         const bool gone = missed > 0 && subject_is_gone(&entry->finding, scene);
 
+        entry->last_missed = missed > rules[entry->rule]->every_s ? now : entry->last_missed;
         if (gone || missed > (entry->shown ? linger_of(entry, settings) : rules[entry->rule]->every_s)) {
             entry->went_down = entry->shown ? now : entry->went_down;
             entry->shown = false;

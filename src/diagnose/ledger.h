@@ -8,7 +8,8 @@ struct entry {
     struct finding finding; /* the latest */
     bool shown;
     /* On the snapshots' clock. */
-    double first_found, last_found, last_at_severity, went_down;
+    double first_found, last_found, last_missed, last_at_severity, went_down;
+    bool flickers;    /* it was missed and found again while it was up */
     unsigned returns; /* times that it came back soon after it went */
 };
 

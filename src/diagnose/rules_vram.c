@@ -101,8 +101,12 @@ static double steady_growth(const struct inquiry *q, struct series series)
 
     if (!(gained >= raise_or_keep(q, 64, 32)))
         return 0;
-    for (size_t segment = 0; segment < SEGMENTS; segment++)
-        if (!(floor_of(series, segment) - floor_of(series, segment + 1) >=
+
+    /* Once it is up, it stays while the last few spans together still gain. */
+    const size_t stride = (size_t)raise_or_keep(q, 1, 3);
+
+    for (size_t segment = 0; segment + stride <= SEGMENTS; segment += stride)
+        if (!(floor_of(series, segment) - floor_of(series, segment + stride) >=
               gained / SEGMENTS * raise_or_keep(q, 0.5, 0.1)))
             return 0;
     return gained / series_age(series, series.frames / (SEGMENTS + 1) * SEGMENTS);

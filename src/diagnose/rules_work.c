@@ -131,13 +131,12 @@ static enum outcome check_tensor(struct inquiry *q, const struct card *card)
 {
     if (isnan(series_max(card->recent, GPU_TENSOR_ACTIVE)))
         return BLIND;
-    if (!card->computes || !computes_without_tensors(q, card->recent))
+    if (!card->computes || !(q->shown || computes_without_tensors(q, card->recent)))
         return QUIET;
 
     const struct series minute = card_last(card, TIER_FINE, TENSOR_LONG_S + 2);
 
-    if (!computes_without_tensors(q, minute) ||
-        !has_lasted(q, series_age(minute, minute.frames - 1), TENSOR_LONG_S / 2.0))
+    if (!computes_without_tensors(q, minute) || !has_lasted(q, series_age(minute, minute.frames - 1), TENSOR_LONG_S))
         return EARLY;
 
     struct finding *f = found_on_gpu(q, card, SEVERITY_INFO, 0);

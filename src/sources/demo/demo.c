@@ -47,27 +47,23 @@ static struct snapshot *simulate(struct demo *demo, double now)
     stage.snapshot->ts = demo->opened_ts + now;
     stage.snapshot->clock = PAST_S + now;
     TEXT_COPY(stage.snapshot->scenario, scenario->name);
-    (scenario->build ? scenario->build : build_training_node)(&stage);
-    if (scenario->spoil && stage.t >= 0)
-        scenario->spoil(&stage);
+    scenario_play(scenario, &stage);
     snapshot_round(stage.snapshot);
     return stage.snapshot;
 }
 
 struct demo *demo_open(const char *scenario)
 {
-    struct demo demo = { .opened_ts = os_wall_time(), .opened_clock = os_monotonic(), .previous = -PAST_S - 1 };
-
-    for (size_t i = 0; i < scenario_count; i++)
-        if (text_equal(scenarios[i].name, scenario))
-            demo.scenario = &scenarios[i];
-    if (scenario[0] && !demo.scenario)
+    if (scenario[0] && !scenario_find(scenario))
         return NULL;
 
-    struct demo *opened = alloc_zeroed(1, sizeof *opened);
+    struct demo *demo = alloc_zeroed(1, sizeof *demo);
 
-    *opened = demo;
-    return opened;
+    *demo = (struct demo){ .scenario = scenario_find(scenario),
+                           .opened_ts = os_wall_time(),
+                           .opened_clock = os_monotonic(),
+                           .previous = -PAST_S - 1 };
+    return demo;
 }
 
 struct snapshot *demo_next_past(struct demo *demo)

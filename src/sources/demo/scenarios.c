@@ -438,3 +438,18 @@ const struct scenario scenarios[] = {
     { .name = "laptop", .build = build_laptop },
 };
 const size_t scenario_count = COUNT_OF(scenarios);
+
+const struct scenario *scenario_find(const char *name)
+{
+    for (size_t i = 0; i < scenario_count; i++)
+        if (text_equal(scenarios[i].name, name))
+            return &scenarios[i];
+    return NULL;
+}
+
+void scenario_play(const struct scenario *scenario, struct stage *stage)
+{
+    (scenario->build ? scenario->build : build_training_node)(stage);
+    if (scenario->spoil && stage->t >= 0)
+        scenario->spoil(stage);
+}

@@ -20,6 +20,11 @@ struct scenario {
 extern const struct scenario scenarios[];
 extern const size_t scenario_count;
 
+/* NULL when there is none of that name. */
+const struct scenario *scenario_find(const char *name);
+/* Fills the stage's snapshot, whose times are already set. */
+void scenario_play(const struct scenario *scenario, struct stage *stage);
+
 /* A smooth wobble between -1 and 1, the same for the same time and seed. */
 double stage_noise(const struct stage *stage, int seed);
 
