@@ -1,0 +1,262 @@
+#include "formats/import/spelling.h"
+
+#include "formats/timestamp.h"
+#include "model/alloc.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define SPACES " \t"
+
+struct key key_of(const char *name)
+{
+    struct key key;
+    size_t used = 0;
+
+    for (; *name && used + 1 < sizeof key.text && !(used > 0 && (*name == '[' || *name == '(')); name++)
+        if (isalnum((unsigned char)*name))
+            key.text[used++] = (char)tolower((unsigned char)*name);
+    key.text[used] = '\0';
+    return key;
+}
+
+struct key key_join(const struct key *parent, const struct key *child)
+{
+    struct key key = *parent;
+
+    strncat(key.text, child->text, sizeof key.text - 1 - strlen(key.text));
+    return key;
+}
+
+bool key_is(const struct key *key, const char *text)
+{
+    return strcmp(key->text, text) == 0;
+}
+
+const char *spelled_after(const char *text, const char *prefix)
+{
+    for (; *prefix; text++, prefix++)
+        if (tolower((unsigned char)*text) != tolower((unsigned char)*prefix))
+            return NULL;
+    return text;
+}
+
+const char *spelled_within(const char *text, const char *part)
+{
+    for (; *text; text++)
+        if (spelled_after(text, part))
+            return text;
+    return NULL;
+}
+
+char *trimmed(char *text)
+{
+    text += strspn(text, SPACES);
+    for (size_t length = strlen(text); length > 0 && strchr(SPACES, text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+size_t split_words(char *text, char **words, size_t size)
+{
+    size_t count = 0;
+    char *rest = NULL;
+
+    for (char *word = strtok_r(text, SPACES, &rest); word; word = strtok_r(NULL, SPACES, &rest)) {
+        if (count == size)
+            return size + 1;
+        words[count++] = word;
+    }
+    return count;
+}
+
+/* Whether the mark at `at`, which follows so many digits since the last mark, stands between thousands. */
+static bool parts_thousands(const char *at, size_t digits_before, enum grouping grouping)
+{
+    if (!*at || digits_before == 0 || digits_before > 3 || strspn(at + 1, DIGITS) != 3)
+        return false;
+    if (*at == ' ' || *at == '\'')
+        return true;
+    if (*at != '.' && *at != ',')
+        return false;
+    return ((at[4] == '.' || at[4] == ',') && isdigit((unsigned char)at[5])) || grouping == GROUPS_BY_EITHER ||
+           (grouping == GROUPS_BY_COMMA && *at == ',');
+}
+
+double spelled_number(const char *text, enum grouping grouping, const char **rest)
+{
+    char plain[64], *end = NULL;
+    size_t used = 0, digits = 0;
+    const char *at = text;
+
+    if (*at == '-' || *at == '+')
+        plain[used++] = *at++;
+    *rest = text;
+    if (!isdigit((unsigned char)*at))
+        return NAN;
+    for (const bool may_group = *at != '0'; used < sizeof plain / 2; at++, digits++) {
+        if (may_group && parts_thousands(at, digits, grouping)) {
+            grouping = *at == ',' ? GROUPS_BY_COMMA : grouping;
+            digits = 0;
+            at++;
+        }
+        if (!isdigit((unsigned char)*at))
+            break;
+        plain[used++] = *at;
+    }
+
+    const size_t tail = strnlen(at, sizeof plain - 1 - used);
+
+    memcpy(plain + used, at, tail);
+    plain[used + tail] = '\0';
+    if (*at == ',' && isdigit((unsigned char)at[1]))
+        plain[used] = '.';
+
+    const double number = strtod(plain, &end);
+
+    at += end - (plain + used);
+    *rest = at + strspn(at, SPACES);
+    return isfinite(number) ? number : NAN;
+}
+
+int spelled_count(const char *text)
+{
+    const char *rest = NULL;
+    const double number = spelled_number(text, GROUPS_BY_COMMA, &rest);
+
+    return !*rest && number >= 0 && number <= INT_MAX && number == floor(number) ? (int)number : -1;
+}
+
+/* A date's parts, in the order that they were written. */
+struct date_parts {
+    int numbers[3];
+    size_t number_count;
+    int month; /* when it was named */
+    int hour, minute;
+    double second;
+    bool timed, dotted;
+    char zone[8];
+};
+
+static bool take_date_word(struct date_parts *parts, const char *word, size_t length)
+{
+    static const char *const months[] = { "jan", "feb", "mar", "apr", "may", "jun",
+                                          "jul", "aug", "sep", "oct", "nov", "dec" };
+    static const char *const utc[] = { "z", "utc", "gmt" };
+    struct key key = key_of(word);
+
+    key.text[length < 3 ? length : 3] = '\0';
+    if (text_index(key.text, months, COUNT_OF(months)) >= 0)
+        parts->month = text_index(key.text, months, COUNT_OF(months)) + 1;
+    else if (text_index(key.text, utc, COUNT_OF(utc)) >= 0)
+        TEXT_COPY(parts->zone, "Z");
+    else if (key_is(&key, "am") || key_is(&key, "pm"))
+        parts->hour = parts->hour % 12 + (key_is(&key, "pm") ? 12 : 0);
+    /* What else may stand in a date is a weekday, a T, or the name of a zone, which is taken to be ours. */
+    return length <= strlen("wednesday");
+}
+
+static const char *take_time_of_day(struct date_parts *parts, const char *text)
+{
+    char *end = NULL;
+
+    parts->timed = true;
+    parts->hour = (int)strtol(text, &end, 10);
+    parts->minute = (int)fmin(99, (double)strtol(end + 1, &end, 10));
+    text = end;
+    if (*end == ':' && isdigit((unsigned char)end[1]))
+        parts->second = spelled_number(end + 1, GROUPS_NEVER, &text);
+    text += strspn(text, SPACES);
+    if (*text == '+' || *text == '-') {
+        const size_t length = 1 + strspn(text + 1, DIGITS ":");
+
+        text_clean(parts->zone, sizeof parts->zone, text, length);
+        text += length;
+    }
+    return text;
+}
+
+static bool split_date(struct date_parts *parts, const char *text)
+{
+    size_t words = 0;
+
+    while (*text) {
+        const size_t digits = strspn(text, DIGITS);
+        size_t letters = 0;
+
+        while (isalpha((unsigned char)text[letters]))
+            letters++;
+        if (digits > 0 && digits <= 2 && text[digits] == ':' && isdigit((unsigned char)text[digits + 1]) &&
+            !parts->timed) {
+            text = take_time_of_day(parts, text);
+        } else if (digits > 0 && digits <= 4 && parts->number_count < COUNT_OF(parts->numbers)) {
+            parts->numbers[parts->number_count++] = (int)strtol(text, NULL, 10);
+            text += digits;
+            parts->dotted |= *text == '.';
+        } else if (letters > 0 && ++words <= 4 && take_date_word(parts, text, letters)) {
+            text += letters;
+        } else if (strchr(" ,./-", *text)) {
+            text++;
+        } else {
+            return false;
+        }
+    }
+    return parts->timed && parts->number_count == (parts->month ? 2 : 3);
+}
+
+static enum date_order order_shown_by(const struct date_parts *parts)
+{
+    if (parts->dotted || parts->numbers[0] > 12)
+        return DAY_FIRST;
+    return parts->numbers[1] > 12 ? MONTH_FIRST : ORDER_OPEN;
+}
+
+double spelled_date(const char *text, enum date_order *order, bool *ambiguous)
+{
+    struct date_parts parts = { 0 };
+    const int *n = parts.numbers;
+    char iso[96];
+    double seconds = NAN;
+    int year = 0, month = 0, day = 0;
+
+    if (strlen(text) >= sizeof iso || !split_date(&parts, text))
+        return NAN;
+    if (parts.month) {
+        year = n[n[0] <= 31], month = parts.month, day = n[n[0] > 31];
+    } else if (n[0] > 31) {
+        year = n[0], month = n[1], day = n[2];
+    } else {
+        *order = *order == ORDER_OPEN ? order_shown_by(&parts) : *order;
+        *ambiguous = *order == ORDER_OPEN && n[0] != n[1];
+        if (*ambiguous)
+            return NAN;
+        year = n[2], month = n[*order == DAY_FIRST], day = n[*order != DAY_FIRST];
+    }
+    TEXT_FORMAT(iso, "%04d-%02d-%02dT%02d:%02d:00%s", year < 100 ? year + 2000 : year, month, day, parts.hour,
+                parts.minute, parts.zone);
+    timestamp_parse(iso, NAN, &seconds);
+    return parts.second < 61 && seconds > 0 ? seconds + parts.second : NAN;
+}
+
+double counted_date(double number)
+{
+    static const double year_2001 = 1e9, year_2128 = 5e9, day_s = 86400, spreadsheet_1970 = 25569;
+    const double as_days = (number - spreadsheet_1970) * day_s;
+    double local = NAN;
+
+    if (as_days >= year_2001 && as_days < year_2128) {
+        struct words wall = timestamp_format(as_days);
+
+        /* A spreadsheet's time is local. */
+        wall.text[strcspn(wall.text, "Z")] = '\0';
+        timestamp_parse(wall.text, NAN, &local);
+        return local;
+    }
+    for (int finer = 0; finer < 3 && number >= year_2128; finer++)
+        number /= 1000;
+    return number >= year_2001 && number < year_2128 ? number : NAN;
+}
