@@ -1,0 +1,230 @@
+/* nvidia-smi --query-gpu=... --format=csv, as it wrote it or as a spreadsheet saved it again. */
+#include "formats/import/sheet.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_COLUMNS = 512, ROW_SIZE = 32 * 1024, MOST_NAMELESS_GPUS = 16 };
+
+/* The rows of one round are written within this of each other. */
+static const double ROUND_S = 0.09;
+
+struct csv {
+    const struct field *fields[MAX_COLUMNS];
+    bool has_unit[MAX_COLUMNS];
+    size_t column_count;
+    char separator;
+    bool has_identity;
+    double latest_ts;
+
+    /* The line being read */
+    char text[ROW_SIZE];
+    char *cells[MAX_COLUMNS];
+    size_t cell_count;
+};
+
+/* Unquotes the cell at `at` in place, and returns where the next starts, or NULL. */
+static char *cut_cell(char *at, char separator, bool needs_space)
+{
+    char *out = at;
+    bool quoted = false;
+
+    for (; *at && (quoted || *at != separator || (needs_space && at[1] != ' ')); at++) {
+        if (*at != '"' || (quoted && at[1] == '"' && at++))
+            *out++ = *at;
+        else
+            quoted = !quoted;
+    }
+
+    char *next = *at ? at + 1 : NULL;
+
+    *out = '\0';
+    return next;
+}
+
+/* With needs_space, a comma without a space after it is a decimal comma. */
+static void split_cells(struct csv *csv, const char *text, char separator, bool needs_space)
+{
+    const size_t length = strlen(text);
+
+    csv->cell_count = 0;
+    if (length >= sizeof csv->text)
+        return;
+    for (char *cell = memcpy(csv->text, text, length + 1), *next = NULL; cell && csv->cell_count < MAX_COLUMNS;
+         cell = next) {
+        next = cut_cell(cell, separator, needs_space);
+        csv->cells[csv->cell_count++] = trimmed(cell);
+    }
+}
+
+static const struct field *field_of(const char *cell)
+{
+    const struct key key = key_of(cell);
+
+    return field_find(&key);
+}
+
+static bool cells_are_header(const struct csv *csv)
+{
+    enum { DISTINCTIVE_LENGTH = 8 };
+    bool names_a_reading = false;
+
+    for (size_t i = 0; i < csv->cell_count; i++) {
+        const char *cell = csv->cells[i];
+        const struct field *field = field_of(cell);
+
+        if (isdigit((unsigned char)*cell) || strchr(cell, '=') || (csv->cell_count == 1 && !strchr(cell, '.')))
+            return false;
+        names_a_reading |= field && field->id < NUMBER_FIELD_COUNT && strlen(field->key.text) >= DISTINCTIVE_LENGTH;
+    }
+    return names_a_reading;
+}
+
+static bool take_header(struct csv *csv, struct sheet *sheet, const char *text)
+{
+    const char separator = (char)(strchr(text, '\t') ? '\t' : strchr(text, ';') ? ';' : strchr(text, '|') ? '|' : ',');
+
+    split_cells(csv, text, separator, false);
+    if (!cells_are_header(csv))
+        return false;
+    csv->separator = separator;
+    csv->column_count = csv->cell_count;
+    csv->has_identity = false;
+    while (!csv->cells[csv->column_count - 1][0])
+        csv->column_count--;
+    for (size_t i = 0; i < csv->column_count; i++) {
+        const struct field *field = csv->fields[i] = field_of(csv->cells[i]);
+
+        csv->has_unit[i] = strchr(csv->cells[i], '[');
+        csv->has_identity |= field && field->id >= FIELD_INDEX && field->id <= FIELD_PCI;
+    }
+    sheet_begin(sheet, &smi_csv_format);
+    return true;
+}
+
+/* With --format=csv,noheader, a pasted command line is all that names the columns. */
+static bool take_command(struct csv *csv, struct sheet *sheet, const char *text)
+{
+    const char *option = strstr(text, "--query-gpu");
+    char list[4096];
+
+    if (!option || !strstr(text, "noheader"))
+        return false;
+    option += strlen("--query-gpu");
+    option += strspn(option, "= \"'");
+    text_clean(list, sizeof list, option, strcspn(option, " \"'"));
+    return take_header(csv, sheet, list);
+}
+
+static bool cells_fit(const struct csv *csv)
+{
+    for (size_t i = csv->column_count; i < csv->cell_count; i++)
+        if (csv->cells[i][0])
+            return false;
+    return csv->cell_count >= csv->column_count;
+}
+
+static bool ends_in_digit(const char *cell)
+{
+    return cell[0] && isdigit((unsigned char)cell[strlen(cell) - 1]);
+}
+
+/* Where values carry their units, a last one without is cut short. */
+static bool lost_its_unit(const struct csv *csv)
+{
+    const size_t last = csv->column_count - 1;
+
+    for (size_t i = 0; csv->has_unit[last] && ends_in_digit(csv->cells[last]) && i < last; i++)
+        if (csv->has_unit[i] && isdigit((unsigned char)csv->cells[i][0]) && !ends_in_digit(csv->cells[i]))
+            return true;
+    return false;
+}
+
+struct row {
+    struct reading reading;
+    const char *time, *host;
+    size_t numbers, nonsense;
+};
+
+static void read_cells(const struct csv *csv, struct row *row)
+{
+    reading_init(&row->reading);
+    row->reading.groups_by_point = csv->separator == ';';
+    for (size_t i = 0; i < csv->column_count; i++) {
+        const struct field *field = csv->fields[i];
+        const char *cell = csv->cells[i];
+
+        if (!field)
+            continue;
+        if (field->id == FIELD_TIME)
+            row->time = cell;
+        else if (field->id == FIELD_HOST && !is_no_value(cell))
+            row->host = cell;
+        else if (!reading_set(&row->reading, field, cell))
+            row->nonsense++;
+        else
+            row->numbers += field->id < NUMBER_FIELD_COUNT && *cell;
+    }
+}
+
+/* Without a column that tells GPUs apart, rows written together are taken for different GPUs. */
+static void place_nameless_row(const struct csv *csv, struct sheet *sheet, double ts)
+{
+    if (fabs(ts - csv->latest_ts) > ROUND_S && sheet->reading_count > 0)
+        sheet_begin(sheet, &smi_csv_format);
+    if (sheet->reading_count > 0)
+        sheet->caveat = "no column tells the GPUs apart, so rows of one moment were taken for different GPUs";
+    if (sheet->reading_count == MOST_NAMELESS_GPUS)
+        sheet_refuse(sheet, "its rows may be GPUs or moments: add index and timestamp to --query-gpu");
+}
+
+static bool take_row(struct csv *csv, struct sheet *sheet, const struct line *line)
+{
+    struct row row = { .host = "" };
+
+    if (line->unterminated && lost_its_unit(csv))
+        return false;
+    read_cells(csv, &row);
+
+    const struct gpu *gpu = &row.reading.gpu;
+    const double ts = row.time ? sheet_time(sheet, line, row.time) : NAN;
+
+    if (row.nonsense > row.numbers || row.numbers == 0 ||
+        (csv->has_identity && gpu->index < 0 && !gpu->uuid[0] && !gpu->pci[0]))
+        return false;
+    if (row.time && isnan(ts))
+        return sheet_damage(sheet, line, "its timestamp is not a date with a time");
+    if (row.nonsense > 0)
+        sheet_damage(sheet, line, "one of its values is not a number, and is left unknown");
+    if (!csv->has_identity)
+        place_nameless_row(csv, sheet, ts);
+    sheet_add_row(sheet, &smi_csv_format, &row.reading);
+    if (sheet->reading_count == 1 && row.time)
+        sheet->draft->ts = ts;
+    TEXT_COPY(sheet->draft->host, row.host);
+    csv->latest_ts = ts;
+    return true;
+}
+
+static bool take_csv_line(void *state, struct sheet *sheet, struct line *line)
+{
+    struct csv *csv = state;
+
+    if (sheet->format == &smi_csv_format) {
+        split_cells(csv, line->text, csv->separator, false);
+        if (!cells_fit(csv))
+            split_cells(csv, line->text, csv->separator, true);
+        if (cells_fit(csv) && !cells_are_header(csv) && take_row(csv, sheet, line))
+            return true;
+    }
+    return take_command(csv, sheet, line->text) || (!strchr(line->text, ':') && take_header(csv, sheet, line->text));
+}
+
+const struct format smi_csv_format = {
+    .title = "nvidia-smi --query-gpu",
+    .source = "nvidia-smi",
+    .interval_s = 1,
+    .has_rows = true,
+    .state_size = sizeof(struct csv),
+    .take = take_csv_line,
+};
