@@ -27,7 +27,7 @@ endif()
 # Libraries are linked statically where the system has the archive; only libc must be dynamic, to load drivers.
 find_package(Threads REQUIRED)
 set(LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
-foreach(name utf8proc jansson zstd)
+foreach(name utf8proc jansson zstd z)
   find_library(${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
   list(PREPEND LIBRARIES ${${name}_LIBRARY})
 endforeach()

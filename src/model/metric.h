@@ -25,6 +25,11 @@ struct metric {
     enum metric_kind kind;
     int decimals;
     bool health; /* listed under health_signals[] rather than gpus[] */
+    /*
+     * What other tools call it, parted by spaces, the best first; or NULL. Only letters and digits are compared, so
+     * "Heading/Name" is a line of nvidia-smi -q. "name*1000" converts to our unit, and names after a + are summed.
+     */
+    const char *aliases;
 };
 
 struct metric_table {

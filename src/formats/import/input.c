@@ -28,8 +28,8 @@ struct input {
 
     /* The latest snapshot */
     size_t yielded;
-    const struct stream *speaker;
-    double ts, clock, own_clock, step;
+    double ts, clock, step;
+    double session, own_clock; /* as recorded */
 
     struct note_list notes;
     size_t lasting_notes; /* on files that are closed */
@@ -217,9 +217,9 @@ static struct snapshot *next_reading(struct input *input)
     name_sources(input, snapshot, is_recording);
     /* Events after the last reading join it, so that they are told of cards that are known. */
     events_deliver(&input->events, input->events.count > 0 && !earliest(input) ? INFINITY : ts, &snapshot->markers);
-    if (!is_recording || speaker != input->speaker)
+    if (!is_recording || snapshot->session != input->session)
         input->own_clock = NAN;
-    input->speaker = speaker;
+    input->session = snapshot->session;
     if (!is_recording)
         snapshot->clock = NAN;
     return snapshot;
