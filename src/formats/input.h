@@ -22,7 +22,7 @@ void input_close(struct input *input);
  * The next snapshot, which the caller releases: rounded, from ORIGIN_FILE, and with a clock that never goes back.
  * NULL at the end, or when a file is refused. An input without an error yields at least one.
  */
-struct snapshot *input_next(struct input *input);
+struct snapshot *input_read(struct input *input);
 /* Why a file was refused, as a sentence that starts with its name; or NULL. It may also appear in mid-stream. */
 const char *input_error(const struct input *input);
 /* Whether the refusal is for an unknown format or version, so that input_formats should follow it. */

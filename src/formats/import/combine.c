@@ -8,11 +8,13 @@
 enum { SAME_LOAD_PCT = 20 };
 
 static const bool lasting[GPU_METRIC_COUNT] = {
-    [GPU_VRAM_TOTAL] = true,     [GPU_VRAM_RESERVED] = true, [GPU_TEMP_LIMIT] = true,     [GPU_TEMP_SLOWDOWN] = true,
-    [GPU_TEMP_SHUTDOWN] = true,  [GPU_TEMP_MEM_LIMIT] = true, [GPU_POWER_LIMIT] = true,   [GPU_POWER_DEFAULT] = true,
-    [GPU_CLOCK_MAX] = true,      [GPU_MEM_CLOCK_MAX] = true, [GPU_PCIE_GEN_MAX] = true,   [GPU_PCIE_GEN_CARD] = true,
-    [GPU_PCIE_WIDTH_MAX] = true, [GPU_INTEGRATED] = true,    [GPU_MIG] = true,            [GPU_REMAP_UNCORRECTED] = true,
-    [GPU_REMAP_CORRECTED] = true, [GPU_REMAP_PENDING] = true, [GPU_REMAP_FAILED] = true,  [GPU_RETIRED_PENDING] = true,
+    [GPU_VRAM_TOTAL] = true,        [GPU_VRAM_RESERVED] = true,   [GPU_TEMP_LIMIT] = true,
+    [GPU_TEMP_SLOWDOWN] = true,     [GPU_TEMP_SHUTDOWN] = true,   [GPU_TEMP_MEM_LIMIT] = true,
+    [GPU_POWER_LIMIT] = true,       [GPU_POWER_DEFAULT] = true,   [GPU_CLOCK_MAX] = true,
+    [GPU_MEM_CLOCK_MAX] = true,     [GPU_PCIE_GEN_MAX] = true,    [GPU_PCIE_GEN_CARD] = true,
+    [GPU_PCIE_WIDTH_MAX] = true,    [GPU_INTEGRATED] = true,      [GPU_MIG] = true,
+    [GPU_REMAP_UNCORRECTED] = true, [GPU_REMAP_CORRECTED] = true, [GPU_REMAP_PENDING] = true,
+    [GPU_REMAP_FAILED] = true,      [GPU_RETIRED_PENDING] = true,
 };
 
 int combine_add_gpu(struct snapshot *snapshot, const struct gpu *gpu)
@@ -49,8 +51,8 @@ static void fill_text(char *into, const char *from, size_t size)
 /* Returns whether the two describe the same moment. */
 static bool fill_gpu(struct gpu *into, const struct gpu *from, bool close_in_time)
 {
-    const bool same_moment =
-        close_in_time && into->state == GPU_OK && !(fabs(into->value[GPU_UTIL] - from->value[GPU_UTIL]) > SAME_LOAD_PCT);
+    const bool same_moment = close_in_time && into->state == GPU_OK &&
+                             !(fabs(into->value[GPU_UTIL] - from->value[GPU_UTIL]) > SAME_LOAD_PCT);
 
     FILL_TEXT(into, from, uuid);
     FILL_TEXT(into, from, pci);

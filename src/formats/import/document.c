@@ -126,14 +126,16 @@ static bool offer(struct document *document, struct line *line)
 static void take_text(struct document *document, struct line *line)
 {
     struct sheet *sheet = &document->sheet;
-    const bool among_rows = document->is_recording || (sheet->format && (sheet->format->has_rows || !sheet->format->take));
+    const bool among_rows =
+        document->is_recording || (sheet->format && (sheet->format->has_rows || !sheet->format->take));
     const bool is_short = line->length < LONGEST_TEXT_LINE;
 
     if (line->length == 0 || (!document->is_recording && is_short &&
                               (take_bug_report_frame(document, line->text) || offer(document, line) ||
                                take_date(sheet, line->text) || log_take(&document->log, line))))
         return;
-    document->looks_headerless |= strstr(line->text, " MiB,") || strstr(line->text, " %,") || strstr(line->text, ", GPU-");
+    document->looks_headerless |=
+        strstr(line->text, " MiB,") || strstr(line->text, " %,") || strstr(line->text, ", GPU-");
     if ((among_rows || sheet->incomplete) && !line_is_aside(line) && !document->is_bug_report)
         sheet_damage(sheet, line, "it does not fit the lines around it");
 }
@@ -174,7 +176,8 @@ static void refuse_empty(struct document *document)
     else if (document->status.cut_off || document->status.damaged_frames > 0 || document->json.depth > 0)
         sheet_refuse(sheet, "it is cut off or damaged before its first whole record");
     else if (document->looks_headerless)
-        sheet_refuse(sheet, "it looks like nvidia-smi's CSV without the header that names its columns: leave out noheader");
+        sheet_refuse(sheet,
+                     "it looks like nvidia-smi's CSV without the header that names its columns: leave out noheader");
     else
         sheet_refuse(sheet, document->bytes_passed > 0 ? "its format is unknown" : "it is empty");
 }

@@ -171,8 +171,10 @@ bool reading_set_number(struct reading *reading, const struct field *field, doub
 
 bool is_no_value(const char *text)
 {
-    static const char *const starts[] = { "n/a",     "#n/a",         "nan",       "null",    "not supp", "not avail",
-                                          "not found", "insufficient", "requested", "function", "unknown", "deprecated" };
+    static const char *const starts[] = {
+        "n/a",       "#n/a",         "nan",       "null",     "not supp", "not avail",
+        "not found", "insufficient", "requested", "function", "unknown",  "deprecated"
+    };
 
     text += *text == '[';
     for (size_t i = 0; i < COUNT_OF(starts); i++)

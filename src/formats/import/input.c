@@ -169,7 +169,8 @@ static void borrow(const struct input *input, struct snapshot *snapshot, const s
 
     /* A series that has ended or has yet to begin has no say in the next one of its kind. */
     const bool in_turn = other->document->sheet.latest_format == speaker->document->sheet.latest_format &&
-                         (!other->head || !other->current) && fmin(since, until) > speaker->document->sheet.latest_format->interval_s / 2;
+                         (!other->head || !other->current) &&
+                         fmin(since, until) > speaker->document->sheet.latest_format->interval_s / 2;
 
     combine(snapshot, nearest, in_turn ? INFINITY : fmin(since, until));
 }
@@ -243,7 +244,8 @@ static struct snapshot *next_logged(struct input *input)
     return snapshot;
 }
 
-/* A recording's own clock is followed while it runs on. Else wall time is, and where that goes back, the latest pace. */
+/* A recording's own clock is followed while it runs on. Else wall time is, and where that goes back, the latest pace.
+ */
 static void set_clock(struct input *input, struct snapshot *snapshot)
 {
     const double own = snapshot->clock, own_step = own - input->own_clock, wall_step = snapshot->ts - input->ts;
@@ -259,7 +261,7 @@ static void set_clock(struct input *input, struct snapshot *snapshot)
     snapshot->clock = input->clock;
 }
 
-struct snapshot *input_next(struct input *input)
+struct snapshot *input_read(struct input *input)
 {
     struct snapshot *snapshot = input->error[0] ? NULL : input->has_readings ? next_reading(input) : next_logged(input);
 
@@ -290,7 +292,9 @@ double input_progress(const struct input *input)
         if (stream->document && isnan(stream->written))
             return NAN;
         total += (double)stream->size;
-        read += (double)(stream->document ? stream->document->status.consumed : isnan(stream->starts_at) ? stream->size : 0);
+        read += (double)(stream->document           ? stream->document->status.consumed
+                         : isnan(stream->starts_at) ? stream->size
+                                                    : 0);
     }
     return fmin(1, read / total);
 }

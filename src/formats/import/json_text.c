@@ -35,7 +35,8 @@ bool json_is_within_limits(struct sheet *sheet, const struct line *line)
     if (shape.deepest > DEEPEST)
         sheet_refuse(sheet, "line %zu has nesting deeper than %d", line->number, DEEPEST);
     else if (shape.values > MOST_VALUES)
-        sheet_refuse(sheet, "line %zu holds more values than 1,024 GPUs have; if it is an array of records, use `jq -c '.[]'`",
+        sheet_refuse(sheet,
+                     "line %zu holds more values than 1,024 GPUs have; if it is an array of records, use `jq -c '.[]'`",
                      line->number);
     return !sheet->refusal[0];
 }

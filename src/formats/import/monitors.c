@@ -22,7 +22,7 @@ static const struct {
 static const struct {
     const char *word, *vendor;
 } gpur_vendors[] = {
-    { "nvidia", "nvidia" }, { "nvml", "nvidia" }, { "amd", "amd" },  { "radeon", "amd" },
+    { "nvidia", "nvidia" }, { "nvml", "nvidia" }, { "amd", "amd" },     { "radeon", "amd" },
     { "intel", "intel" },   { "i915", "intel" },  { "apple", "apple" },
 };
 
@@ -44,7 +44,8 @@ static json_t *member(json_t *object, const char *name)
 
     if (value)
         return value;
-    json_object_foreach (object, key, value) {
+    json_object_foreach(object, key, value)
+    {
         const char *rest = spelled_after(key, name);
 
         if (rest && !*rest)
@@ -99,11 +100,13 @@ static void read_values(struct reading *reading, json_t *object)
     const char *name = NULL, *inner_name = NULL;
     json_t *value = NULL, *inner = NULL;
 
-    json_object_foreach (object, name, value) {
+    json_object_foreach(object, name, value)
+    {
         const struct key key = key_of(name);
 
         read_value(reading, &key, value);
-        json_object_foreach (value, inner_name, inner) {
+        json_object_foreach(value, inner_name, inner)
+        {
             const struct key inner_key = key_of(inner_name), path = key_join(&key, &inner_key);
 
             read_value(reading, &path, inner);
@@ -116,7 +119,8 @@ static void read_metrics(double *values, const struct metric_table *table, json_
     const char *name = NULL;
     json_t *value = NULL;
 
-    json_object_foreach (object, name, value) {
+    json_object_foreach(object, name, value)
+    {
         const int metric = metric_find(table, name);
         const double number = metric >= 0 ? number_at(object, name) : NAN;
 
@@ -198,7 +202,8 @@ static void read_gputui(struct sheet *sheet, const struct line *line, json_t *re
     for (size_t i = 0; i < json_array_size(gpus); i++)
         read_values(sheet_add(sheet), json_array_get(gpus, i));
     for (size_t i = 0; i < json_array_size(health); i++) {
-        struct reading *reading = sheet_find(sheet, &(struct gpu){ .index = count_at(json_array_get(health, i), "index") });
+        struct reading *reading =
+            sheet_find(sheet, &(struct gpu){ .index = count_at(json_array_get(health, i), "index") });
 
         if (reading)
             read_values(reading, json_array_get(health, i));

@@ -30,8 +30,8 @@ struct sheet {
     struct snapshot *draft;      /* or NULL. Its ts is NaN, and so is its clock, unless the reader sets them */
     struct reading *readings;    /* the draft's GPUs */
     size_t reading_count;
-    bool incomplete;  /* the draft stops in mid-report, unless more comes */
-    double next_ts;   /* a date on a line of its own, for the next draft */
+    bool incomplete; /* the draft stops in mid-report, unless more comes */
+    double next_ts;  /* a date on a line of its own, for the next draft */
     enum date_order date_order;
     double latest_marker_ts;
 

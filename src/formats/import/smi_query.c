@@ -60,7 +60,8 @@ static bool is_process_list(const struct key *key)
 
 static void take_heading(struct query *query, struct sheet *sheet, const struct line *line, const struct key *key)
 {
-    query->heading = text_index(key->text, ecc_kinds, COUNT_OF(ecc_kinds)) >= 0 ? key_join(&query->ecc_span, key) : *key;
+    query->heading =
+        text_index(key->text, ecc_kinds, COUNT_OF(ecc_kinds)) >= 0 ? key_join(&query->ecc_span, key) : *key;
     if (text_index(key->text, ecc_spans, COUNT_OF(ecc_spans)) >= 0)
         query->ecc_span = *key;
     if (key_is(key, "migdevice") && current_gpu(sheet) && sheet->draft->mig_count < MAX_GPUS) {

@@ -14,7 +14,9 @@ static struct stream *add_file(struct stream **streams, size_t *count, const cha
     struct stream *stream = APPEND(*streams, *count);
 
     *stream = (struct stream){ .path = alloc_string(path), .fd = -1, .written = NAN, .starts_at = NAN };
-    TEXT_COPY(stream->name, text_equal(path, "-") ? "standard input" : strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    TEXT_COPY(stream->name, text_equal(path, "-") ? "standard input"
+                            : strrchr(path, '/')  ? strrchr(path, '/') + 1
+                                                  : path);
     return stream;
 }
 
@@ -82,7 +84,8 @@ void stream_open(struct stream *stream, struct events *events)
     stream->size = info.size;
     stream->written = os_input_written(stream->fd);
     /* Archives and container images often reset a file's time to 1970. */
-    stream->written = isnan(stream->written) || !isnan(counted_date(stream->written)) ? stream->written : os_wall_time();
+    stream->written =
+        isnan(stream->written) || !isnan(counted_date(stream->written)) ? stream->written : os_wall_time();
     stream->document = document_new((struct packed){ .fd = stream->fd }, events,
                                     isnan(stream->written) ? os_wall_time() : stream->written);
     read_head(stream);

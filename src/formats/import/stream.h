@@ -5,10 +5,10 @@
 
 struct stream {
     char *path;
-    char name[128];   /* for messages */
+    char name[128];    /* for messages */
     bool in_directory; /* so it is passed over if it cannot be read */
     int fd;
-    double written;            /* NaN for a pipe */
+    double written; /* NaN for a pipe */
     uint64_t size;
     struct document *document; /* NULL while it is set aside */
     struct snapshot *head, *current;
