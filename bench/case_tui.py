@@ -13,7 +13,7 @@ from support.driver import Driver
 from support.terminal import DOWN, ENTER, TAB, UP, Terminal
 
 SIZES = [(80, 24), (120, 40), (250, 70)]
-PROCESSES, QUIET_S, ROUNDS = 32, 10, 20
+PROCESSES, SETTLE_S, QUIET_S, ROUNDS = 32, 6, 12, 20
 FRAME_END_S = 0.002  # a frame is one write, which the terminal may hand over in pieces
 # Each changes the screen, and the round ends where it began.
 KEYS = [DOWN, UP, "?", "?", TAB, "g", ENTER, "g", "r", "r"]
@@ -39,8 +39,8 @@ def key_times(terminal: Terminal) -> str:
 def measure(driver: Driver, size: tuple[int, int]) -> list[str]:
     with Terminal(size=size, env=driver.env) as terminal:
         terminal.wait_for("sleep")
-        # The first rates arrive with the second reading.
-        terminal.watch(2.5)
+        # Rates arrive with the second reading, and hints a few seconds later.
+        terminal.watch(SETTLE_S)
         quiet = terminal.watch(QUIET_S) / QUIET_S
         healthy = key_times(terminal)
         driver.hang()

@@ -54,7 +54,7 @@ int gpu_panel_prepare(struct ui *ui)
     if (!ui->gpu_is_chosen)
         gpu = most_interesting(ui->report, gpu);
     panel_follow(cursor, snapshot->gpu_count, gpu ? (int)(gpu - snapshot->gpus) : -1);
-    if (cursor->count > 0)
+    if (snapshot->gpus && cursor->count > 0)
         ui->gpu = snapshot->gpus[cursor->at];
     return (int)(snapshot->gpu_count + snapshot->mig_count);
 }

@@ -52,7 +52,8 @@ static void draw_verdict(struct ui *ui, struct rect *body)
 
     struct rect place = cut_top(body, headline_rows + advice_rows);
 
-    cut_top(body, body->h >= VERY_TALL);
+    /* Given room, advice has its row even when there is none, so that the panels stay put when a hint comes. */
+    cut_top(body, (body->h >= VERY_TALL) + (panel_is_boxed(ui) && place.h == 1));
     ui_add_spot(ui, place, open_first_hint, 0);
     screen_fill(screen, cut_left(&place, 1), U'▌', look.ink);
     cut_left(&place, 1);
