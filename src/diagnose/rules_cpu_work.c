@@ -146,16 +146,6 @@ const struct rule potential_cpu_bound_preprocessing = {
     .thresholds = { T_STARVED },
 };
 
-/* A thread that waits for the GPU is pegged too, so pauses must not count: the GPU has to be part busy all along. */
-static bool is_steadily_part_busy(const struct inquiry *q, const struct work *work)
-{
-    double partly = 0;
-
-    for (size_t age = 0; age < work->recent.frames; age++)
-        partly += work_load_at(work, age) >= IDLE_PCT / 2.0 && below(q, work_load_at(work, age), T_STARVED);
-    return partly >= raise_or_keep(q, 0.7, 0.3) * (double)work->recent.frames;
-}
-
 static enum outcome check_single_thread(struct inquiry *q, const struct work *work)
 {
     if (!work_is_starved(q, work) || work->takes_turns)
@@ -166,8 +156,9 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
 
     if (isnan(busiest))
         return work_outcome_unread(work);
+    /* A thread that waits for the GPU is pegged too, so pauses must not count. */
     if (!above(q, busiest, T_PEGGED) || cpu > raise_or_keep(q, 160, 200) * (double)work->ranks ||
-        !(unused || is_steadily_part_busy(q, work)))
+        !(unused || share_part_busy(q, work) >= raise_or_keep(q, 0.7, 0.3)))
         return QUIET;
     /* With little time to spare, only low power shows that the GPU is waiting. */
     if (work->load >= raise_or_keep(q, SURELY_WAITING_PCT, 100) && !(card_power_pct(work->cards[0]) < LOW_POWER_PCT))

@@ -16,7 +16,7 @@ static enum outcome check_storage(struct inquiry *q, const struct work *work)
     /* Without the threads' own figures, the node's count only for a job that is itself reading. */
     const bool by_node =
         isnan(waiting) && node_wait >= raise_or_keep(q, NODE_IOWAIT_PCT, NODE_IOWAIT_PCT / 2.0) && read > reading_rate;
-    const bool saving = written > reading_rate && !(read > written) && work_load_at(work, 0) < IDLE_PCT;
+    const bool saving = written > reading_rate && !(read > written) && share_part_busy(q, work) < 0.25;
 
     if (isnan(waiting) && !by_node)
         return work_outcome_unread(work);

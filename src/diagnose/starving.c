@@ -19,6 +19,15 @@ bool work_is_starved(const struct inquiry *q, const struct work *work)
     return waiting >= raise_or_keep(q, 0.4, 0.2) * (double)work->recent.frames;
 }
 
+double share_part_busy(const struct inquiry *q, const struct work *work)
+{
+    double partly = 0;
+
+    for (size_t age = 0; age < work->recent.frames; age++)
+        partly += work_load_at(work, age) >= IDLE_PCT / 2.0 && waits_in(q, work, age);
+    return partly / (double)work->recent.frames;
+}
+
 double while_waiting(const struct inquiry *q, const struct work *work, enum job_metric metric)
 {
     double sum = 0, known = 0;

@@ -7,6 +7,8 @@ enum { STARVING_HOLD_S = 5 };
 
 /* The job's GPUs have time to spare, and have had it for much of the window. */
 bool work_is_starved(const struct inquiry *q, const struct work *work);
+/* The share of the window in which its GPUs had some work, but not enough: not a pause, and not flat out. */
+double share_part_busy(const struct inquiry *q, const struct work *work);
 /* A job metric's mean over the frames in which its GPUs were waiting. */
 double while_waiting(const struct inquiry *q, const struct work *work, enum job_metric metric);
 

@@ -11,9 +11,10 @@ static const size_t capacity[TIER_COUNT] = { [TIER_FINE] = FINE_FRAMES, [TIER_CO
 /* Snapshots that a subject may miss before its track is dropped. */
 enum { JOB_GRACE = 5, GPU_GRACE = 3600 };
 
-/* Most metrics never change, so a column takes room for its points only once it does. */
+/* Most metrics never change from their first reading, so a column takes room for its points only once it does. */
 struct column {
-    float constant;
+    size_t born[TIER_COUNT]; /* the frame of its first reading */
+    float constant;          /* NaN until then */
     float *points[TIER_COUNT];
     double sum; /* of the known values in the newest coarse frame */
     unsigned known;
@@ -45,16 +46,21 @@ static size_t slot(const struct timeline *timeline, enum tier tier, size_t age)
     return tier == TIER_FINE ? frame % FINE_FRAMES : frame % COARSE_FRAMES;
 }
 
-static struct track *add_track(struct timeline *timeline, const struct metric_table *table, const double *values)
+static void mark_birth(const struct timeline *timeline, size_t born[TIER_COUNT])
+{
+    for (size_t tier = 0; tier < TIER_COUNT; tier++)
+        born[tier] = timeline->frames[tier] - 1;
+}
+
+static struct track *add_track(struct timeline *timeline, const struct metric_table *table)
 {
     struct track *track = alloc_zeroed(1, sizeof *track + table->count * sizeof(struct column));
 
     track->timeline = timeline;
     track->table = table;
-    for (size_t tier = 0; tier < TIER_COUNT; tier++)
-        track->born[tier] = timeline->frames[tier] - 1;
+    mark_birth(timeline, track->born);
     for (size_t i = 0; i < table->count; i++)
-        track->columns[i].constant = (float)values[i];
+        track->columns[i].constant = NAN;
     *APPEND(timeline->tracks, timeline->track_count) = track;
     return track;
 }
@@ -109,6 +115,10 @@ static void record(struct track *track, const double *values)
             column->sum += value;
             column->known++;
         }
+        if (isnan(column->constant) && !isnan(value)) {
+            column->constant = (float)value;
+            mark_birth(timeline, column->born);
+        }
         if (!column->points[TIER_FINE]) {
             if (isnan(value) ? isnan(column->constant) : (float)value == column->constant)
                 continue;
@@ -142,7 +152,7 @@ static void record_gpu(struct timeline *timeline, const struct gpu *gpu)
     struct track *track = find_gpu(timeline, gpu);
 
     if (!track) {
-        track = add_track(timeline, &gpu_metrics, gpu->value);
+        track = add_track(timeline, &gpu_metrics);
         track->gpu = alloc_zeroed(1, sizeof *gpu);
     }
     *track->gpu = *gpu;
@@ -155,7 +165,7 @@ static void record_named(struct timeline *timeline, const struct metric_table *t
     struct track *track = find_named(timeline, table, name);
 
     if (!track) {
-        track = add_track(timeline, table, values);
+        track = add_track(timeline, table);
         track->name = alloc_string(name);
     }
     record(track, values);
@@ -204,8 +214,7 @@ void timeline_add(struct timeline *timeline, const struct snapshot *snapshot)
     for (enum tier tier = TIER_FINE; tier < TIER_COUNT; tier++)
         timeline->times[tier][slot(timeline, tier, 0)] = (struct frame_time){ snapshot->ts, snapshot->clock };
 
-    record(timeline->track_count ? timeline->tracks[0] : add_track(timeline, &node_metrics, snapshot->node),
-           snapshot->node);
+    record(timeline->track_count ? timeline->tracks[0] : add_track(timeline, &node_metrics), snapshot->node);
     for (size_t i = 0; i < snapshot->gpu_count; i++)
         record_gpu(timeline, &snapshot->gpus[i]);
     for (size_t i = 0; i < snapshot->job_count; i++)
@@ -252,7 +261,7 @@ size_t track_frames(const struct track *track, enum tier tier)
 
 double track_value(const struct track *track, enum tier tier, int column, size_t age)
 {
-    if (age >= capacity[tier] || age >= track_frames(track, tier))
+    if (age >= capacity[tier] || !track || age >= track->timeline->frames[tier] - track->columns[column].born[tier])
         return NAN;
 
     const struct column *values = &track->columns[column];

@@ -1,0 +1,133 @@
+"""The command line, the configuration file and the reports' shape."""
+
+import subprocess
+
+import pytest
+
+from support import product
+from support.cards import H100
+from support.driver import Driver
+
+
+@pytest.mark.parametrize(
+    "args, said",
+    [
+        (["--frobnicate"], "there is no option --frobnicate"),
+        (["chekc"], "there is no command 'chekc'"),
+        (["check", "extra"], "does not take the argument 'extra'"),
+        (["--interval"], "--interval: it needs a value"),
+        (["--interval", "--json"], "--interval: it needs a value"),
+        (["--interval", "fast"], "'fast' is not a length of time"),
+        (["--interval", "10ms"], "the least is 50ms"),
+        (["check", "--for", "-3s"], "not a length of time"),
+        (["check", "--for=1e99"], "not a length of time"),
+        (["--graphs", "dots"], "not one of auto|braille|block|ascii"),
+        (["--ignore", "nope"], "there is no rule 'nope'"),
+        (["--ignore", "gpu-parked:x"], "'x' is not a GPU's number"),
+        (["--threshold", "starved-pct=much"], "needs a number above 0"),
+        (["check", "--only", "jobs"], "the one choice is hardware"),
+        (["--demo=nope"], "there is no scenario 'nope'"),
+        (["--sysroot", "/nonexistent"], "--sysroot: cannot read /nonexistent"),
+        (["--kernel-log", "/nonexistent"], "--kernel-log: cannot read /nonexistent"),
+        (["--config", "/nonexistent"], "cannot read /nonexistent"),
+        (["--dump", "x"], "--dump goes with: doctor"),
+        (["rules", "\033[2J"], "there is no rule '\ufffd[2J'"),
+    ],
+)
+def test_bad_usage_exits_3_and_names_the_cause(args, said):
+    result = product.run(*args)
+    assert (result.returncode, result.stdout) == (3, "")
+    assert said in result.stderr
+
+
+@pytest.mark.parametrize("scenario, code", [("healthy", 0), ("nvlink-health", 1), ("gpu-lost", 2)])
+def test_check_exits_by_the_verdict(scenario, code):
+    result = product.run("check", f"--demo={scenario}", "--for", "0")
+    assert result.returncode == code
+    assert result.stdout.startswith("DEMO")
+
+
+def test_without_a_gpu_nothing_is_made_up(tmp_path):
+    result = product.run("check", "--sysroot", tmp_path, "--for", "0", env=Driver(tmp_path, H100, count=0).env)
+    assert result.returncode == 3
+    assert "No GPU found" in result.stdout and "--demo" in result.stdout
+
+
+def test_make_run_starts_the_demo_only_without_a_gpu(tmp_path):
+    def first_line(count):
+        folder = tmp_path / str(count)
+        folder.mkdir()
+        config = folder / "gpuwhy" / "config"
+        config.parent.mkdir()
+        config.write_text(f"sysroot = {folder}\n")
+        env = product.environment({**Driver(folder, H100, count=count).env, "XDG_CONFIG_HOME": str(folder)})
+        command = [product.ROOT / "scripts" / "run", product.GPUWHY]
+        return subprocess.run(command, env=env, capture_output=True, text=True).stdout.splitlines()[0]
+
+    assert "Starting the demo" in first_line(0)
+    assert first_line(1).startswith("OK")
+
+
+def test_the_report_has_the_keys_and_types_that_typed_clients_expect():
+    report = product.report("--mock=confirmed-throttle", "-refresh", "2s")
+    gpu, hint = report["gpus"][3], report["hints"][0]
+    assert (report["schema"], report["origin"], report["verdict"]["status"]) == (1, "demo", "critical")
+    for value in gpu["vram_used_mb"], gpu["temp_c"], gpu["clocks_mhz"]["graphics"], gpu["throttle_reasons"]:
+        assert type(value) is int
+    assert gpu["fan_pct"] is None
+    assert report["health_signals"][3]["remapped_rows_pending"] is False
+    assert (hint["name"], hint["gpus"], hint["pids"]) == ("confirmed-throttle", [3], [41213])
+    assert set(hint["evidence"][0]) == {"metric", "value", "threshold", "unit", "msg"}
+    assert report["jobs"][0]["gpus"] == list(range(8))
+
+
+def test_a_command_line_stays_text(tmp_path):
+    hostile = b'evil\033]0;owned\007 "q" \\ \xff\xc2\x9b end'
+    driver = Driver(tmp_path, H100, count=1)
+    with subprocess.Popen([hostile, "60"], executable="sleep") as child:
+        try:
+            driver.gpus[0].busy().add_process(child.pid, vram_mb=100)
+            command = product.report(env=driver.env)["procs"][0]["cmd"]
+            plain = product.run("--plain", env=driver.env).stdout
+        finally:
+            child.kill()
+    if command is None:
+        pytest.skip("in a PID namespace, a process without a GPU device is not believed")
+    assert command == 'evil\ufffd]0;owned\ufffd "q" \\ \ufffd\ufffd end 60'
+    assert command in plain
+
+
+def test_the_configuration_file_sets_options_and_thresholds(tmp_path):
+    config = tmp_path / "config"
+    config.write_bytes(b"\xef\xbb\xbf# mine\r\n--ignore nvlink-health:4  # known\r\n\r\nsm-low-pct = 12\r\n")
+    assert product.report("--demo=nvlink-health", "--config", config)["hints"] == []
+    assert product.report("rules", "sm-underfilled", "--config", config)["thresholds"][0]["value"] == 12
+    overridden = product.report("rules", "sm-underfilled", "--threshold", "sm-low-pct=9", "--config", config)
+    assert overridden["thresholds"][0]["value"] == 9
+
+
+def test_a_damaged_configuration_warns_with_its_line_and_the_rest_counts(tmp_path):
+    config = tmp_path / "config"
+    config.write_bytes(b"interval = soon\n\0\1\2\ndemo\nignore = nvlink-health\n")
+    result = product.run("check", "--demo=nvlink-health", "--for=0", "--config", config)
+    assert result.returncode == 0
+    for said in "line 1: interval: 'soon'", "line 2: this is not text", "line 3: demo can only":
+        assert said in result.stderr
+
+
+def test_every_rule_has_a_page_and_a_scenario():
+    scenarios = product.run("--demo=list").stdout.split()
+    for rule in product.report("rules"):
+        assert rule["name"] in scenarios
+        assert rule["remedy"].split()[0] in product.run("rules", rule["name"]).stdout
+
+
+def test_doctor_names_the_rules_that_lack_their_readings():
+    assert "gpu-ecc-errors" in product.report("doctor", "--demo=one-gpu", "--for=0")["rules_without_readings"]
+    assert "gpu-ecc-errors" not in product.report("doctor", "--demo=healthy", "--for=0")["rules_without_readings"]
+
+
+def test_output_that_cannot_be_written_is_an_error():
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([product.GPUWHY, "--help"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 3 and "No space left" in result.stderr
