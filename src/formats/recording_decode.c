@@ -331,6 +331,7 @@ static void mark_as_from_file(struct snapshot *snapshot)
     if (is_saved_report || !(snapshot->clock >= 0 && snapshot->clock < longest_clock_s))
         snapshot->clock = snapshot->ts;
     snapshot->session = is_saved_report ? 0 : snapshot->session;
+    snapshot->session_clock = snapshot->clock;
     snapshot->recorded = snapshot->origin != ORIGIN_FILE;
     snapshot->origin = snapshot->origin == ORIGIN_DEMO ? ORIGIN_DEMO : ORIGIN_FILE;
 }

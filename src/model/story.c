@@ -15,6 +15,20 @@ const struct chart_info host_charts[HOST_CHART_COUNT] = {
     [CHART_HOST_MEMORY] = { "Memory", "%" },
 };
 
+void usage_add(struct usage *usage, const struct usage *more, double share)
+{
+    usage->busy_s += share * more->busy_s;
+    usage->idle_s += share * more->idle_s;
+    usage->unknown_s += share * more->unknown_s;
+    if (more->energy_j >= 0)
+        usage->energy_j = fmax(0, usage->energy_j) + share * more->energy_j;
+}
+
+double usage_seconds(const struct usage *usage)
+{
+    return usage->busy_s + usage->idle_s + usage->unknown_s;
+}
+
 double story_episode_end(const struct story *story, const struct episode *episode)
 {
     return isnan(episode->until) ? fmax(episode->since, story->end) : episode->until;

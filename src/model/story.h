@@ -10,6 +10,13 @@ struct usage {
     double energy_j;  /* NaN when no power was ever read */
 };
 
+#define USAGE_NONE { .energy_j = NAN }
+
+/* Adds a share, from 0 to 1, of more. */
+void usage_add(struct usage *usage, const struct usage *more, double share);
+/* Busy, idle and unknown together. */
+double usage_seconds(const struct usage *usage);
+
 /* The causes that are no rule's. */
 #define CAUSE_NO_FAULT "no-fault"
 #define CAUSE_NO_JOB "no-job"
