@@ -11,13 +11,27 @@
 #include <string.h>
 #include <unistd.h>
 
-static int command_default(const struct options *options)
+bool wants_screen(const struct options *options)
 {
     const char *term = getenv("TERM");
     const bool one_report = options->plain || options->json || options->once || !isnan(options->duration);
-    const bool has_screen = isatty(0) && isatty(1) && !(term && text_equal(term, "dumb"));
 
-    return has_screen && !one_report ? command_top(options) : command_report(options);
+    return !one_report && isatty(0) && isatty(1) && !(term && text_equal(term, "dumb"));
+}
+
+static int command_default(const struct options *options)
+{
+    struct options replaying = *options;
+
+    if (options->log && text_equal(options->log, "-"))
+        return fail_with("--log needs a file; `gpuwhy record -` records to standard output");
+    if (!options->replay)
+        return wants_screen(options) ? command_top(options) : command_report(options);
+    if (options->log)
+        return fail_with("--log records this machine, so it does not go with --replay");
+    replaying.arguments = &replaying.replay;
+    replaying.argument_count = 1;
+    return command_replay(&replaying);
 }
 
 /* clang-format off */
@@ -26,6 +40,12 @@ const struct command commands[] = {
       .help = "The live screen; one report with --plain or --json, or in a pipe" },
     { .name = "check", .usage = "check", .run = command_check,
       .help = "Watch, then exit 0 (ok), 1 (warning), 2 (critical) or 3 (unknown)" },
+    { .name = "record", .usage = "record FILE", .most_arguments = 1, .run = command_record,
+      .help = "Write a recording: zstd if FILE ends in .zst, rotated if it is a directory" },
+    { .name = "replay", .usage = "replay FILE...", .most_arguments = SIZE_MAX, .run = command_replay,
+      .help = "The screen, over a recording" },
+    { .name = "explain", .usage = "explain FILE...", .most_arguments = SIZE_MAX, .run = command_explain,
+      .help = "Tell what happened in recordings, nvidia-smi output or kernel logs; exits as check does" },
     { .name = "doctor", .usage = "doctor", .run = command_doctor, .help = "What can be read here, and why not" },
     { .name = "rules", .usage = "rules [NAME]", .most_arguments = 1, .run = command_rules,
       .help = "List the rules, or explain one" },
@@ -42,16 +62,31 @@ const struct command *command_find(const char *name)
     return NULL;
 }
 
-int fail_with(const char *format, ...)
+static void tell(const char *format, va_list arguments)
 {
     char raw[1024], clean[1024];
+
+    vsnprintf(raw, sizeof raw, format, arguments);
+    TEXT_COPY(clean, raw);
+    fprintf(stderr, "gpuwhy: %s\n", clean);
+}
+
+void tell_user(const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    tell(format, arguments);
     va_end(arguments);
-    TEXT_COPY(clean, raw);
-    fprintf(stderr, "gpuwhy: %s\n", clean);
+}
+
+int fail_with(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    tell(format, arguments);
+    va_end(arguments);
     return EXIT_USAGE;
 }
 

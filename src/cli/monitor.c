@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "diagnose/diagnoser.h"
+#include "formats/recorder.h"
 #include "model/alloc.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -20,30 +21,57 @@ struct monitor {
     struct diagnoser *diagnoser;
     const struct report *report;
     double interval;
+    struct recorder *recorder; /* NULL without --log */
+    const char *log;
+    char notice[200];
 };
 
 static void diagnose(struct monitor *monitor, struct snapshot *snapshot)
 {
     monitor->report = diagnoser_add(monitor->diagnoser, snapshot);
     snapshot_release(snapshot);
+    if (monitor->recorder)
+        recorder_add(monitor->recorder, monitor->report);
 }
 
-static bool open_demo(struct monitor *monitor, const char *scenario, struct producer *producer)
+static bool open_recorder(struct monitor *monitor, const struct options *options)
 {
-    struct demo *demo = demo_open(scenario);
+    const struct rotation rotation = { options->rotate_bytes, options->rotate_s, options->most_bytes };
+    char error[OS_PATH_SIZE];
+
+    if (!options->log)
+        return true;
+    monitor->log = options->log;
+    monitor->recorder = recorder_open(options->log, rotation, error, sizeof error);
+    if (!monitor->recorder)
+        fail_with("%s", error);
+    return monitor->recorder != NULL;
+}
+
+static bool open_demo(struct monitor *monitor, const struct options *options, struct producer *producer)
+{
+    struct demo *demo = demo_open(options->demo);
 
     if (!demo) {
-        fail_with("there is no scenario '%s'; `gpuwhy --demo=list` names them", scenario);
+        fail_with("there is no scenario '%s'; `gpuwhy --demo=list` names them", options->demo);
         return false;
     }
-    for (struct snapshot *past = NULL; (past = demo_next_past(demo));)
-        diagnose(monitor, past);
-    monitor->report = NULL;
     *producer = demo_producer(demo);
+    if (!open_recorder(monitor, options)) {
+        producer->close(producer->self);
+        return false;
+    }
+    /* The hints depend on the past, so a recording has it too. */
+    for (struct snapshot *past = NULL; (past = demo_next_past(demo));) {
+        diagnose(monitor, past);
+        if (monitor->recorder)
+            recorder_catch_up(monitor->recorder);
+    }
+    monitor->report = NULL;
     return true;
 }
 
-static bool open_sampler(const struct options *options, struct producer *producer)
+static bool open_sampler(struct monitor *monitor, const struct options *options, struct producer *producer)
 {
     const char *root = options->sysroot && !text_equal(options->sysroot, "/") ? options->sysroot : "";
 
@@ -55,6 +83,8 @@ static bool open_sampler(const struct options *options, struct producer *produce
         fail_with("--kernel-log: cannot read %s: %s", options->kernel_log, strerror(errno));
         return false;
     }
+    if (!open_recorder(monitor, options))
+        return false;
     *producer = sampler_open((struct source_config){ .root = root, .kernel_log = options->kernel_log });
     return true;
 }
@@ -66,7 +96,7 @@ struct monitor *monitor_open(const struct options *options)
 
     monitor->diagnoser = diagnoser_new(&options->settings);
     monitor->interval = options->interval;
-    if (options->demo ? open_demo(monitor, options->demo, &producer) : open_sampler(options, &producer)) {
+    if (options->demo ? open_demo(monitor, options, &producer) : open_sampler(monitor, options, &producer)) {
         monitor->feed = feed_start(producer, options->interval);
         if (monitor->feed)
             return monitor;
@@ -76,8 +106,38 @@ struct monitor *monitor_open(const struct options *options)
     return NULL;
 }
 
+struct write_tally monitor_end_recording(struct monitor *monitor)
+{
+    const struct write_tally tally = recorder_close(monitor->recorder);
+
+    monitor->recorder = NULL;
+    if (tally.lost > 0)
+        tell_user("%s lacks %s%s%s", monitor->log, words_for_count((double)tally.lost, "snapshot").text,
+                  tally.error ? ": " : " that could not be written", tally.error ? recorder_error_words(tally.error) : "");
+    return tally;
+}
+
+struct write_tally monitor_recorded(const struct monitor *monitor)
+{
+    return recorder_tally(monitor->recorder);
+}
+
+const char *monitor_notice(struct monitor *monitor)
+{
+    if (!monitor->recorder)
+        return "";
+
+    const struct write_tally tally = monitor_recorded(monitor);
+
+    if (tally.error)
+        TEXT_FORMAT(monitor->notice, "Not recording: %s. It resumes by itself.", recorder_error_words(tally.error));
+    return tally.error ? monitor->notice : "";
+}
+
 void monitor_close(struct monitor *monitor)
 {
+    if (monitor->recorder)
+        monitor_end_recording(monitor);
     if (monitor->feed)
         feed_stop(monitor->feed);
     diagnoser_free(monitor->diagnoser);

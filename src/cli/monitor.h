@@ -2,13 +2,14 @@
 #pragma once
 
 #include "cli/options.h"
+#include "formats/recorder.h"
 #include "model/report.h"
 #include "model/timeline.h"
 #include "os/thread.h"
 
 struct monitor;
 
-/* Starts sampling this machine, or the demo. On failure it says why on stderr and returns NULL. */
+/* Starts sampling this machine, or the demo, and recording with --log. On failure it says why on stderr and returns NULL. */
 struct monitor *monitor_open(const struct options *options);
 void monitor_close(struct monitor *monitor);
 
@@ -27,3 +28,9 @@ void monitor_set_interval(struct monitor *monitor, double seconds);
  */
 const struct report *monitor_watch(struct monitor *monitor, double seconds);
 const struct diagnoser *monitor_diagnoser(const struct monitor *monitor);
+
+/* One line while recording fails; else empty. */
+const char *monitor_notice(struct monitor *monitor);
+/* These two are for a monitor that records. Ending, as closing does too, says on stderr what was lost. */
+struct write_tally monitor_recorded(const struct monitor *monitor);
+struct write_tally monitor_end_recording(struct monitor *monitor);

@@ -2,6 +2,11 @@
 #include "model/alloc.h"
 #include "model/text.h"
 
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
 static bool apply_ignore(struct options *options, const char *value, char *error, size_t size)
 {
     return settings_ignore(&options->settings, value, error, size);
@@ -25,6 +30,38 @@ static bool apply_tick_ms(struct options *options, const char *value, char *erro
 
     TEXT_FORMAT(seconds, "%sms", value);
     return option_apply(options, option_find("interval"), seconds, error, size);
+}
+
+/* "500k", "64M", "1.5GiB" or bare bytes. */
+static bool set_bytes(double *bytes, const char *value, char *error, size_t size)
+{
+    static const char prefixes[] = "kmgt";
+    static const double least = 4 * KIB;
+    char *unit = NULL;
+    double amount = strtod(value, &unit);
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+
+    if (prefix) {
+        amount *= pow(KIB, (double)(prefix - prefixes + 1));
+        unit += 1 + (unit[1] == 'i');
+    }
+    unit += *unit == 'B' || *unit == 'b';
+    if (*unit || !(amount >= least && amount < INFINITY)) {
+        text_format(error, size, "'%s' is not a size of at least 4K, such as 500K, 64M or 2G", value);
+        return false;
+    }
+    *bytes = amount;
+    return true;
+}
+
+static bool apply_rotate_size(struct options *options, const char *value, char *error, size_t size)
+{
+    return set_bytes(&options->rotate_bytes, value, error, size);
+}
+
+static bool apply_max_size(struct options *options, const char *value, char *error, size_t size)
+{
+    return set_bytes(&options->most_bytes, value, error, size);
 }
 
 #define MEMBER(member, type_) .offset = offsetof(struct options, member), .type = (type_)
@@ -51,6 +88,21 @@ const struct option_row option_rows[] = {
       .help = "Read settings here, in place of ~/.config/gpuwhy/config" },
     { .name = "dump", MEMBER(dump, OPTION_TEXT), .value = "DIR", .only = "doctor", .not_in_file = true,
       .help = "Save the GPUs' sysfs files for a bug report" },
+    { .name = "log", MEMBER(log, OPTION_TEXT), .value = "FILE", .only = "gpuwhy check", .not_in_file = true,
+      .help = "Also record, as `gpuwhy record` does" },
+    { .name = "rotate-size", CUSTOM(apply_rotate_size), .value = "SIZE", .help = "In a directory, begin a new recording at this size (64M)" },
+    { .name = "rotate-age", MEMBER(rotate_s, OPTION_SECONDS), .value = "T", .least = 0.05,
+      .help = "In a directory, begin a new recording after this long (1d)" },
+    { .name = "max-size", CUSTOM(apply_max_size), .value = "SIZE", .help = "In a directory, remove the oldest recordings past this total (1G)" },
+    { .name = "replay", MEMBER(replay, OPTION_TEXT), .value = "FILE", .only = "gpuwhy", .not_in_file = true,
+      .help = "The same as `gpuwhy replay FILE`" },
+    { .name = "from", MEMBER(from, OPTION_TEXT), .value = "WHEN", .only = "explain replay", .not_in_file = true,
+      .help = "Start here: a date and time, a time of day, +10m after the start or -1h before the end" },
+    { .name = "to", MEMBER(to, OPTION_TEXT), .value = "WHEN", .only = "explain replay", .not_in_file = true, .help = "Stop here" },
+    { .name = "html", MEMBER(html, OPTION_OUTPUT), .value = "OUT", .only = "explain", .not_in_file = true,
+      .help = "Write a page with charts, which needs no network" },
+    { .name = "csv", MEMBER(csv, OPTION_OUTPUT), .value = "OUT", .only = "explain", .not_in_file = true,
+      .help = "Write the samples, a row for each GPU and time; without OUT, to standard output" },
     { .name = "theme", MEMBER(theme, OPTION_CHOICE), .value = "auto|dark|light|colorblind", .help = "The screen's colours" },
     { .name = "color", MEMBER(color, OPTION_CHOICE), .value = "auto|truecolor|256|16|none", .help = "How many colours the terminal has" },
     { .name = "graphs", MEMBER(graphs, OPTION_CHOICE), .value = "auto|braille|block|ascii", .help = "What graphs are drawn with" },

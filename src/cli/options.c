@@ -72,6 +72,8 @@ bool option_apply(struct options *options, const struct option_row *row, const c
 
     if (row->type == OPTION_FLAG)
         return set_flag(member, value, error, size);
+    if (row->type == OPTION_OUTPUT && !value)
+        value = "-";
     if (row->type != OPTION_OPTIONAL_TEXT && (!value || !value[0])) {
         text_format(error, size, "it needs a value: %s", row->value);
         return false;
@@ -154,6 +156,9 @@ bool options_parse(struct options *options, int argc, char **argv, char *error, 
 
     *options = (struct options){ .command = &commands[0], .interval = 1, .duration = NAN };
     options->theme = options->color = options->graphs = "auto";
+    options->rotate_bytes = 64 * MIB;
+    options->rotate_s = 86400;
+    options->most_bytes = GIB;
     settings_init(&options->settings);
 
     for (char **words = argv + (argc > 0); good && *words; words++) {

@@ -22,6 +22,12 @@ struct options {
     const char *config;
     const char *dump;
 
+    /* Recordings. */
+    const char *log, *replay;
+    const char *html, *csv; /* "-" for standard output */
+    const char *from, *to;
+    double rotate_bytes, rotate_s, most_bytes;
+
     /* The terminal UI. The table has already checked each choice. */
     const char *theme;  /* auto, dark, light, colorblind */
     const char *color;  /* auto, truecolor, 256, 16, none */
@@ -33,7 +39,15 @@ struct options {
     char warning[400]; /* the first thing wrong with the configuration file, with its line; already on stderr */
 };
 
-enum option_type { OPTION_FLAG, OPTION_TEXT, OPTION_OPTIONAL_TEXT, OPTION_CHOICE, OPTION_SECONDS, OPTION_CUSTOM };
+enum option_type {
+    OPTION_FLAG,
+    OPTION_TEXT,
+    OPTION_OPTIONAL_TEXT,
+    OPTION_OUTPUT, /* a path, which is "-" when no word follows */
+    OPTION_CHOICE,
+    OPTION_SECONDS,
+    OPTION_CUSTOM
+};
 
 struct option_row {
     const char *name;

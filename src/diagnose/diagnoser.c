@@ -167,7 +167,7 @@ static const struct report *make_report(struct diagnoser *d)
         if (d->outcomes[i] == EARLY) {
             d->pending[report->pending_count++] = rules[i]->name;
             jobs_pending |=
-                rules[i]->check_job && d->scene.watched_s < TOO_EARLY_S && d->snapshot->origin != ORIGIN_FILE;
+                rules[i]->check_job && d->scene.watched_s < TOO_EARLY_S && !snapshot_is_import(d->snapshot);
         }
     }
     verdict_give(report, d->verdicts, &d->scene, jobs_pending);
@@ -197,29 +197,54 @@ const struct report *diagnoser_conclude(struct diagnoser *diagnoser)
     return make_report(diagnoser);
 }
 
+static void begin_watch(struct diagnoser *d, const struct settings *settings, struct chronicle chronicle)
+{
+    *d = (struct diagnoser){ .settings = settings, .timeline = timeline_new(), .chronicle = chronicle };
+    d->inquiry = (struct inquiry){ .scene = &d->scene, .settings = settings, .outcomes = d->outcomes };
+}
+
+static void free_watch(struct diagnoser *d)
+{
+    scene_clear(&d->scene);
+    hint_list_free(&d->hints);
+    ledger_free(&d->ledger);
+    marker_list_free(&d->markers);
+    timeline_free(d->timeline);
+    snapshot_release(d->snapshot);
+    snapshot_release(d->witnesses[0]);
+    snapshot_release(d->witnesses[1]);
+    free(d->inquiry.findings);
+    free(d->verdicts);
+}
+
+void diagnoser_restart(struct diagnoser *diagnoser)
+{
+    diagnoser->scene.concluding = true;
+    ask_all(diagnoser);
+    /* With no hint up, every episode ends. */
+    chronicle_note(&diagnoser->chronicle, &(struct hint_list){ 0 }, &diagnoser->scene);
+    free_watch(diagnoser);
+    begin_watch(diagnoser, diagnoser->settings, diagnoser->chronicle);
+}
+
+void diagnoser_forget_past(struct diagnoser *diagnoser)
+{
+    chronicle_free(&diagnoser->chronicle);
+    diagnoser->chronicle = (struct chronicle){ 0 };
+}
+
 struct diagnoser *diagnoser_new(const struct settings *settings)
 {
     struct diagnoser *d = alloc_zeroed(1, sizeof *d);
 
-    d->settings = settings;
-    d->timeline = timeline_new();
-    d->inquiry = (struct inquiry){ .scene = &d->scene, .settings = settings, .outcomes = d->outcomes };
+    begin_watch(d, settings, (struct chronicle){ 0 });
     return d;
 }
 
 void diagnoser_free(struct diagnoser *diagnoser)
 {
-    scene_clear(&diagnoser->scene);
-    hint_list_free(&diagnoser->hints);
+    free_watch(diagnoser);
     chronicle_free(&diagnoser->chronicle);
-    ledger_free(&diagnoser->ledger);
-    marker_list_free(&diagnoser->markers);
-    timeline_free(diagnoser->timeline);
-    snapshot_release(diagnoser->snapshot);
-    snapshot_release(diagnoser->witnesses[0]);
-    snapshot_release(diagnoser->witnesses[1]);
-    free(diagnoser->inquiry.findings);
-    free(diagnoser->verdicts);
     free(diagnoser);
 }
 

@@ -15,6 +15,10 @@ void diagnoser_free(struct diagnoser *diagnoser);
 const struct report *diagnoser_add(struct diagnoser *diagnoser, struct snapshot *snapshot);
 /* Ends the watch, after at least one snapshot: the last snapshot, with every hint of the period and its verdict. */
 const struct report *diagnoser_conclude(struct diagnoser *diagnoser);
+/* After at least one snapshot: the next is the first of a new watch, on a clock of its own. Past hints are kept. */
+void diagnoser_restart(struct diagnoser *diagnoser);
+/* The period that diagnoser_conclude reports on begins with the next snapshot. */
+void diagnoser_forget_past(struct diagnoser *diagnoser);
 
 const struct timeline *diagnoser_timeline(const struct diagnoser *diagnoser);
 /* Whether the rule, by its position, lacked the readings that it needs on everything that it was last asked about. */

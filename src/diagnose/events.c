@@ -43,7 +43,7 @@ struct words marker_age(const struct scene *scene, const struct marker *marker)
     const double age = scene->snapshot->ts - marker->ts;
     struct words words = { "" };
 
-    if (!isnan(age) && scene->snapshot->origin != ORIGIN_FILE)
+    if (!isnan(age) && !snapshot_is_import(scene->snapshot))
         TEXT_FORMAT(words.text, " %s ago", words_for_span(age).text);
     return words;
 }

@@ -15,6 +15,7 @@ enum {
     SHORTEST_GAP_S = 10,
     GAP_STEPS = 4,
     LONGEST_STEP_S = 3600,
+    COUNTER_STEP_S = 30,
     MOST_WATTS = 5000, /* an energy counter that grows faster has jumped */
 };
 
@@ -56,13 +57,15 @@ static size_t find_gpu(struct story *story, const struct gpu *gpu, size_t likely
     return story->gpu_count - 1;
 }
 
-/* Power is read at instants; the counter, where there is one, also has what lay between them. */
+/* The energy counter also has what lay between two readings of power, but a driver may move it on only now and then. */
 static double energy_between(const struct gpu *before, const struct gpu *now, double seconds)
 {
     const double counted = now->value[GPU_ENERGY] - before->value[GPU_ENERGY];
+    const bool is_plausible = counted >= 0 && counted <= MOST_WATTS * fmax(seconds, COUNTER_STEP_S);
 
-    /* Read many times a second, a counter often stands still and then catches up. */
-    return seconds >= 0.5 && counted > 0 && counted <= MOST_WATTS * seconds ? counted : now->value[GPU_POWER] * seconds;
+    if (is_plausible && (isnan(now->value[GPU_POWER]) || (seconds >= COUNTER_STEP_S && counted > 0)))
+        return counted;
+    return now->value[GPU_POWER] * seconds;
 }
 
 static struct usage usage_between(const struct gpu *before, const struct gpu *now, double seconds)
@@ -130,6 +133,7 @@ void story_teller_add(struct story_teller *teller, const struct report *report)
 
     story->start = fmin(story->start, snapshot->ts);
     story->end = fmax(story->end, snapshot->ts);
+    story->last_ts = snapshot->ts;
     story->samples++;
     story->gaps += isnan(seconds) != 0;
     story->covered_s += fmax(0, seconds);

@@ -84,7 +84,7 @@ static void say_no_gpu(struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
 
-    if (snapshot->origin == ORIGIN_FILE) {
+    if (snapshot_is_import(snapshot)) {
         TEXT_COPY(report->headline, "No fault found, in a file that has no GPU readings");
         return;
     }

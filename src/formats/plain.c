@@ -41,7 +41,7 @@ static void cell(struct buffer *out, const char *text, size_t width)
     buffer_printf(out, "%s%*s", cut, (int)(width - text_width(cut, strlen(cut)) + 2), "");
 }
 
-static void write_verdict(struct buffer *out, const struct report *report)
+void plain_verdict(struct buffer *out, const struct report *report)
 {
     if (report->snapshot->origin == ORIGIN_DEMO)
         buffer_printf(out, "DEMO: a simulated node, scenario %s\n", report->snapshot->scenario);
@@ -160,7 +160,7 @@ static void write_gaps(struct buffer *out, const struct report *report)
     }
 }
 
-static void write_findings(struct buffer *out, const struct report *report)
+void plain_findings(struct buffer *out, const struct report *report)
 {
     for (size_t i = 0; i < report->hint_count; i++)
         plain_hint(out, &report->hints[i], report->snapshot->ts);
@@ -169,15 +169,15 @@ static void write_findings(struct buffer *out, const struct report *report)
 
 void plain_report(struct buffer *out, const struct report *report)
 {
-    write_verdict(out, report);
+    plain_verdict(out, report);
     write_gpus(out, report);
     write_host(out, report->snapshot);
     write_procs(out, report->snapshot);
-    write_findings(out, report);
+    plain_findings(out, report);
 }
 
 void plain_check(struct buffer *out, const struct report *report)
 {
-    write_verdict(out, report);
-    write_findings(out, report);
+    plain_verdict(out, report);
+    plain_findings(out, report);
 }

@@ -10,6 +10,9 @@ enum { PLAIN_WIDTH = 100 };
 void plain_report(struct buffer *out, const struct report *report);
 /* The verdict and the hints. */
 void plain_check(struct buffer *out, const struct report *report);
+/* The same in two parts. */
+void plain_verdict(struct buffer *out, const struct report *report);
+void plain_findings(struct buffer *out, const struct report *report);
 void plain_hint(struct buffer *out, const struct hint *hint, double now);
 /* A source's state, with its remedy. */
 void plain_source(struct buffer *out, const struct source_status *source);

@@ -11,12 +11,10 @@ static void end_line(struct buffer *out)
 
 void recording_encode(struct buffer *out, const struct report *report, double session)
 {
-    struct masked_snapshot masked;
-    struct report shown = *report;
+    struct masked_report masked;
 
-    shown.snapshot = secrets_hide(&masked, report->snapshot);
     put_open(out, NULL, '{');
-    json_report_members(out, &shown, &report->snapshot->markers);
+    json_report_members(out, secrets_hide(&masked, report), &report->snapshot->markers);
     put_time(out, "session", session);
     end_line(out);
     secrets_release(&masked);

@@ -3,6 +3,7 @@
 #include "model/alloc.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -161,28 +162,67 @@ bool secrets_mask(struct buffer *out, const char *command)
     return copied != command;
 }
 
-const struct snapshot *secrets_hide(struct masked_snapshot *masked, const struct snapshot *snapshot)
+void secrets_scrub(struct snapshot *snapshot)
 {
-    struct snapshot *store = snapshot_new();
     struct buffer command = { 0 };
+    const char *before = "";
 
-    for (size_t i = 0; i < snapshot->proc_count; i++) {
-        struct proc *proc = APPEND(store->procs, store->proc_count);
+    for (struct proc *proc = snapshot->procs; proc < snapshot->procs + snapshot->proc_count; proc++) {
+        const char *original = proc->cmd;
 
-        *proc = snapshot->procs[i];
         command.length = 0;
-        if (i > 0 && text_equal(proc->cmd, snapshot->procs[i - 1].cmd))
+        if (before[0] && text_equal(original, before))
             proc->cmd = proc[-1].cmd;
-        else if (secrets_mask(&command, proc->cmd))
-            proc->cmd = snapshot_text(store, command.bytes);
+        else if (secrets_mask(&command, original))
+            proc->cmd = snapshot_text(snapshot, command.bytes);
+        before = original;
     }
     buffer_free(&command);
-    *masked = (struct masked_snapshot){ .view = *snapshot, .store = store };
-    masked->view.procs = store->procs;
-    return &masked->view;
 }
 
-void secrets_release(struct masked_snapshot *masked)
+/* A quoted command may be cut short, anywhere in its secret, so it is replaced as a whole. */
+static void requote(struct evidence *evidence, const char *command, const char *masked)
+{
+    enum { SHORTEST_QUOTE = 8 };
+    const size_t whole = strlen(command);
+
+    for (const char *at = evidence->msg; (at = strchr(at, command[0])); at++) {
+        const size_t length = strnlen(at, whole);
+
+        if (length >= SHORTEST_QUOTE && memcmp(at, command, length) == 0) {
+            TEXT_FORMAT(evidence->msg, "%.*s%s%s", (int)(at - evidence->msg), evidence->msg, masked, at + length);
+            return;
+        }
+    }
+}
+
+const struct report *secrets_hide(struct masked_report *masked, const struct report *report)
+{
+    const struct snapshot *snapshot = report->snapshot;
+    struct snapshot *store = snapshot_new();
+    struct hint *hints = alloc_resized(NULL, report->hint_count, sizeof *hints);
+
+    for (size_t i = 0; i < report->hint_count; i++)
+        hints[i] = report->hints[i];
+    for (size_t i = 0; i < snapshot->proc_count; i++)
+        *APPEND(store->procs, store->proc_count) = snapshot->procs[i];
+    secrets_scrub(store);
+    for (size_t i = 0; i < snapshot->proc_count; i++) {
+        const char *command = snapshot->procs[i].cmd, *shown = store->procs[i].cmd;
+
+        for (size_t h = 0; h < report->hint_count && !text_equal(command, shown); h++)
+            for (size_t e = 0; e < hints[h].evidence_count; e++)
+                requote(&hints[h].evidence[e], command, shown);
+    }
+    *masked = (struct masked_report){ .report = *report, .snapshot = *snapshot, .store = store, .hints = hints };
+    masked->snapshot.procs = store->procs;
+    masked->report.snapshot = &masked->snapshot;
+    masked->report.hints = hints;
+    return &masked->report;
+}
+
+void secrets_release(struct masked_report *masked)
 {
     snapshot_release(masked->store);
+    free(masked->hints);
 }

@@ -2,17 +2,22 @@
 #pragma once
 
 #include "formats/buffer.h"
-#include "model/snapshot.h"
+#include "model/report.h"
 
 /* Appends the command with *** in place of each secret, and returns whether there was one. */
 bool secrets_mask(struct buffer *out, const char *command);
 
-/* A view of a snapshot, for writing out. */
-struct masked_snapshot {
-    struct snapshot view;
+/* Masks the commands of a snapshot that is still being filled. */
+void secrets_scrub(struct snapshot *snapshot);
+
+/* What a masked report is made of. */
+struct masked_report {
+    struct report report;
+    struct snapshot snapshot;
     struct snapshot *store;
+    struct hint *hints;
 };
 
-/* Gives the snapshot with its commands masked. That holds until secrets_release, and no longer than the original. */
-const struct snapshot *secrets_hide(struct masked_snapshot *masked, const struct snapshot *snapshot);
-void secrets_release(struct masked_snapshot *masked);
+/* The report with its commands masked, in hints too. It holds until secrets_release, and no longer than the original. */
+const struct report *secrets_hide(struct masked_report *masked, const struct report *report);
+void secrets_release(struct masked_report *masked);

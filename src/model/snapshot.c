@@ -202,6 +202,11 @@ bool snapshot_is_settled(const struct snapshot *snapshot)
     return true;
 }
 
+bool snapshot_is_import(const struct snapshot *snapshot)
+{
+    return snapshot->origin == ORIGIN_FILE && !snapshot->recorded;
+}
+
 const struct gpu *snapshot_gpu(const struct snapshot *snapshot, int index)
 {
     if (index >= 0 && (size_t)index < snapshot->gpu_count && snapshot->gpus[index].index == index)

@@ -112,6 +112,8 @@ void snapshot_round(struct snapshot *snapshot);
 
 /* False while a source is starting, or it is still open whether a GPU will answer. */
 bool snapshot_is_settled(const struct snapshot *snapshot);
+/* Whether another tool took it: then its time is not the present of any watch, and more will not follow. */
+bool snapshot_is_import(const struct snapshot *snapshot);
 
 /* Each gives NULL when there is none. */
 const struct gpu *snapshot_gpu(const struct snapshot *snapshot, int index);

@@ -31,5 +31,5 @@ double usage_seconds(const struct usage *usage)
 
 double story_episode_end(const struct story *story, const struct episode *episode)
 {
-    return isnan(episode->until) ? fmax(episode->since, story->end) : episode->until;
+    return isnan(episode->until) ? fmax(episode->since, story->last_ts) : episode->until;
 }

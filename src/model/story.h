@@ -70,6 +70,7 @@ struct story_gpu {
 
 struct story {
     double start, end; /* wall time; NaN when the files do not say */
+    double last_ts;    /* the last sample's ts, on which episodes end also when the files have no dates */
     double covered_s;  /* the time between samples, without the gaps */
     size_t samples, gaps;
     struct usage total;

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -24,6 +25,20 @@ int os_output_open(const char *path, enum os_output_mode mode)
     const bool is_stream = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 
     return open(path, (is_stream ? O_WRONLY : O_RDWR) | O_CREAT | O_CLOEXEC | O_NOCTTY | flags[mode], PRIVATE_FILE);
+}
+
+int os_scratch_open(void)
+{
+    const char *const folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
+    char path[OS_PATH_SIZE];
+    int fd = -1;
+
+    for (size_t i = 0; i < sizeof folders / sizeof *folders && fd < 0; i++)
+        if (folders[i] && folders[i][0] && snprintf(path, sizeof path, "%s/gpuwhy-XXXXXX", folders[i]) < OS_PATH_SIZE)
+            fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
 }
 
 bool os_output_close(int *fd)

@@ -11,6 +11,8 @@ enum os_output_mode {
 
 /* A descriptor, or -1. "-" is standard output. Opening a named pipe waits for its reader. */
 int os_output_open(const char *path, enum os_output_mode mode);
+/* A file without a name, which is gone once it is closed: in TMPDIR, else preferably on a disk. */
+int os_scratch_open(void);
 /* Closes *fd as os_close does, and returns whether all that was written arrived. */
 bool os_output_close(int *fd);
 /* Takes the lock of a file or folder until fd is closed. False only when another program has it. */
