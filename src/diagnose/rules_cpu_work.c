@@ -59,6 +59,7 @@ static enum outcome check_model_on_cpu(struct inquiry *q, const struct work *wor
     cite_job(f, JOB_CPU, 100 * cores, 100 * many, "it keeps %.1f cores busy", cores);
     cite_job(f, JOB_VRAM, work->now[JOB_VRAM], NAN, "it holds %s of GPU memory",
              words_for_bytes(work->now[JOB_VRAM] * MIB).text);
+    excuse_if_unused(f, work, work->ranks > 1 ? 0 : OTHER_BUSINESS_S);
     return cite_starvation(f, q, work);
 }
 
@@ -107,7 +108,10 @@ static enum outcome check_preprocessing(struct inquiry *q, const struct work *wo
 
     /* Pools for validation, compiling and logging idle beside the loaders, so a large enough number counts too. */
     const bool workers_full = busy >= 0.75 * ease && (busy >= 0.6 * ease * workers || busy >= 4 * ease * ranks);
-    const bool threads_full = threads - fmax(0, busy) >= ranks + ease && own_cpu(q, work) >= 100 * ranks + 50 * ease;
+    /* A rank's main thread spins while it waits for the GPU, and among several ranks so does its network thread. */
+    const double spinners = ranks > 1 ? 2 * ranks : ranks;
+    const bool threads_full =
+        threads - fmax(0, busy) >= spinners + ease && own_cpu(q, work) >= 100 * spinners + 50 * ease;
     const bool cpus_full = cpu >= 100 * ranks + 50 && cpu >= raise_or_keep(q, 0.85, 0.7) * room;
 
     if (!workers_full && !threads_full && !cpus_full)
@@ -127,6 +131,7 @@ static enum outcome check_preprocessing(struct inquiry *q, const struct work *wo
         advise_loaders(f, work, round(cpu / 100), "the input pipeline's parallelism");
         cite_job(f, JOB_CPU, cpu, NAN, "it uses %.0f%% CPU", cpu);
     }
+    excuse_if_unused(f, work, workers_full ? OTHER_BUSINESS_S : 0);
     return cite_starvation(f, q, work);
 }
 
@@ -137,7 +142,7 @@ const struct rule potential_cpu_bound_preprocessing = {
     .check_job = check_preprocessing,
     .hold_s = STARVING_HOLD_S,
     .absorbs = { &periodic_stall, &straggler_gpu, &single_thread_bound },
-    .severity = "warning",
+    .severity = "Warning; info when the GPU gets no work at all.",
     .fires_on = "The job's workers, processes or threads, are all busy computing while its GPU waits.",
     .quiet_on =
         "A GPU that is busy anyway; a quota, affinity or competing load that explains it; another job's CPU use.",
@@ -152,7 +157,7 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
         return QUIET;
 
     const double busiest = while_waiting(q, work, JOB_BUSIEST_THREAD), cpu = while_waiting(q, work, JOB_CPU);
-    const bool unused = work->cards[0]->peak_load < IDLE_PCT / 2.0 && work->load < IDLE_PCT / 2.0;
+    const bool unused = work_is_unused(work);
 
     if (isnan(busiest))
         return work_outcome_unread(work);
@@ -171,12 +176,7 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
            "Move data loading to workers (num_workers above 0), use larger batches, and cut launch overhead with "
            "torch.compile or CUDA graphs. `py-spy top --pid %d` shows what the thread does.",
            f->hint.pids[0]);
-    /* It may as well be a server that polls, or a notebook doing something else. */
-    if (unused) {
-        f->hint.severity = SEVERITY_INFO;
-        WHY(f, "idle; one CPU thread busy");
-        SUMMARY(f, "%s keeps one CPU thread busy, and gives its GPU no work", work->job->name);
-    }
+    excuse_if_unused(f, work, 0);
     cite_job(f, JOB_BUSIEST_THREAD, busiest, limit_of(q, T_PEGGED), "its busiest thread%s%s runs %.0f%% of the time",
              work->job->busiest_thread[0] ? " " : "", work->job->busiest_thread, busiest);
     cite_job(f, JOB_CPU, cpu, NAN, "the whole job uses %.0f%% CPU", cpu);

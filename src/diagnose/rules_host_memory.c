@@ -39,6 +39,7 @@ static enum outcome check_storage(struct inquiry *q, const struct work *work)
         cite_job(f, JOB_WRITE, written, NAN, "it writes %s/s", words_for_bytes(written).text);
     if (by_node)
         cite_node(f, NODE_CPU_IOWAIT, node_wait, "the host's I/O wait is %.0f%%", node_wait);
+    excuse_if_unused(f, work, OTHER_BUSINESS_S);
     return cite_starvation(f, q, work);
 }
 
@@ -49,7 +50,7 @@ const struct rule potential_io_bound_pipeline = {
     .check_job = check_storage,
     .hold_s = STARVING_HOLD_S,
     .absorbs = { &straggler_gpu, &single_thread_bound },
-    .severity = "warning",
+    .severity = "Warning; info when the GPU has had no work for minutes.",
     .fires_on = "The job's threads wait on a disk or a network file system while its GPU waits.",
     .quiet_on = "A GPU that is busy anyway; a CPU or memory limit that explains it; another job's I/O; a checkpoint; a "
                 "model that is loading.",

@@ -86,7 +86,7 @@ static bool found_pile(struct inquiry *q, const struct card *card)
 
     gpu_set_format(&empty, list, sizeof list);
     WHY(f, "%.0f ranks on one GPU", ranks);
-    SUMMARY(f, "all %.0f processes of %s take turns on it, beside %s", ranks, job->name,
+    SUMMARY(f, "all %.0f processes of %s take turns here, beside %s", ranks, job->name,
             words_for_count((double)gpu_set_count(&empty), "empty GPU").text);
     ADVICE(f, "Give each rank its own GPU: torch.cuda.set_device(int(os.environ[\"LOCAL_RANK\"])), and check "
               "CUDA_VISIBLE_DEVICES.");
@@ -151,7 +151,7 @@ static enum outcome check_shared(struct inquiry *q, const struct card *card)
 
     WHY(f, "shared by several jobs");
     SUMMARY(f, "%s (pid %d) and %s (pid %d) %s", a ? a->name : "a job", first->pid, b ? b->name : "a job", second->pid,
-            seen ? "take turns on it, so each waits for the other" : "both hold it, and may be taking turns");
+            seen ? "take turns, so each waits for the other" : "both hold memory, and may be taking turns");
     if (gpu_set_count(&empty) > 0)
         ADVICE(f, "Move one to GPU %d, which is free (%s).", gpu_set_next(&empty, -1),
                vendor_words(card->gpu)->choose_gpu);

@@ -19,6 +19,14 @@ bool work_is_starved(const struct inquiry *q, const struct work *work)
     return waiting >= raise_or_keep(q, 0.4, 0.2) * (double)work->recent.frames;
 }
 
+bool work_is_unused(const struct work *work)
+{
+    for (size_t i = 0; i < work->card_count; i++)
+        if (!(work->cards[i]->peak_load < IDLE_PCT / 2.0))
+            return false;
+    return true;
+}
+
 double share_part_busy(const struct inquiry *q, const struct work *work)
 {
     double partly = 0;
@@ -62,6 +70,21 @@ enum outcome cite_starvation(struct finding *finding, const struct inquiry *q, c
     cite_gpu(finding, work->cards[0], GPU_UTIL, work->load, limit_of(q, T_STARVED), "its %s %.0f%% busy",
              work->card_count > 1 ? "GPUs are" : "GPU is", work->load);
     return FOUND;
+}
+
+void excuse_if_unused(struct finding *finding, const struct work *work, double seconds)
+{
+    for (size_t i = 0; i < work->card_count; i++)
+        if (!work_is_unused(work) || card_idle_for(work->cards[i], seconds) < seconds)
+            return;
+    finding->hint.severity = SEVERITY_INFO;
+    WHY(finding, "idle; host is working");
+    SUMMARY(finding, "%s is busy on the host, and gives its GPU%s no work", work->job->name,
+            work->card_count > 1 ? "s" : "");
+    ADVICE(finding,
+           "Normal for a server that polls between requests, or a job in a phase without the GPU. Otherwise "
+           "`py-spy top --pid %d` shows what it does.",
+           finding->hint.pids[0]);
 }
 
 double enough_to_fill(const struct work *work, double now)

@@ -205,6 +205,27 @@ TEST(no_reading_no_finding)
     play_end(&play);
 }
 
+static void poll_between_requests(struct stage *s)
+{
+    stage_load_all(s, 0);
+    JOB[JOB_BUSY_THREADS] = 3;
+    JOB[JOB_BUSIEST_THREAD] = 100;
+    JOB[JOB_CPU] = 300;
+    JOB[JOB_WORKER_CPU] = 0;
+}
+
+TEST(an_idle_server_that_polls_is_not_starved)
+{
+    struct play play;
+
+    play_begin(&play);
+    play_for(&play, "one-gpu", CHECK_SNAPSHOTS, poll_between_requests);
+    play_conclude(&play);
+    assert_int_equal(play.report->status, STATUS_OK);
+    assert_contains(play.report->headline, "gives its GPU no work");
+    play_end(&play);
+}
+
 /* Work, a pause for a checkpoint, and the job's end. The main thread is pegged all along, as it waits for the GPU. */
 static void an_ordinary_life(struct stage *s)
 {
@@ -242,6 +263,7 @@ int main(void)
         cmocka_unit_test(each_rule_comes_first_on_its_scenario_within_a_check),
         cmocka_unit_test(each_rule_stays_quiet_on_its_look_alikes),
         cmocka_unit_test(a_rule_ranks_before_the_symptoms_that_it_explains),
+        cmocka_unit_test(an_idle_server_that_polls_is_not_starved),
         cmocka_unit_test(no_reading_no_finding),
         cmocka_unit_test(a_healthy_node_raises_no_warning_as_work_comes_and_goes),
     };

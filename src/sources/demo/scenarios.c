@@ -145,12 +145,14 @@ static void starve(struct stage *s, double util, double cpus, double waiting)
 {
     struct snapshot *snapshot = s->snapshot;
     const double scale = 100 * cpus / JOB[JOB_CPU];
+    const struct job *job = snapshot->jobs;
 
-    stage_load_all(s, util);
+    for (int i = gpu_set_next(&job->gpus, -1); i >= 0; i = gpu_set_next(&job->gpus, i))
+        stage_load(s, i, util);
     for (size_t i = 0; i < snapshot->proc_count; i++)
-        snapshot->procs[i].value[PROC_CPU] *= scale;
+        snapshot->procs[i].value[PROC_CPU] *= snapshot->procs[i].job_id == job->id ? scale : 1;
     for (size_t i = 0; i < snapshot->member_count; i++)
-        snapshot->members[i].cpu_pct *= scale;
+        snapshot->members[i].cpu_pct *= snapshot->members[i].job_id == job->id ? scale : 1;
     JOB[JOB_CPU] *= scale;
     JOB[JOB_WORKER_CPU] *= scale;
     JOB[JOB_BUSIEST_THREAD] = fmin(75, JOB[JOB_BUSIEST_THREAD] * scale);
@@ -377,6 +379,20 @@ static void idle_for_no_reason(struct stage *s)
     starve(s, 33, 0.4, 0);
 }
 
+static void mix_troubles(struct stage *s)
+{
+    if (s->t > 340)
+        limit_cpu(s);
+    GPU(4)[GPU_THROTTLE] = THROTTLE_SW_THERMAL;
+    GPU(4)[GPU_TEMP] = 87 + stage_noise(s, 4) / 2;
+    GPU(4)[GPU_CLOCK] = 1410;
+    GPU(4)[GPU_POWER] *= 0.8;
+    GPU(6)[GPU_MEM_UTIL] = 93;
+    GPU(6)[GPU_DRAM_ACTIVE] = 84;
+    GPU(6)[GPU_TENSOR_ACTIVE] = 7;
+    stage_load(s, 7, 0);
+}
+
 static void empty_node(struct stage *s)
 {
     keep_only_gpus(s, 0);
@@ -431,6 +447,7 @@ const struct scenario scenarios[] = {
     { .name = "allocated-but-idle", .spoil = use_one_of_eight, .lead_s = LONG_S },
     { .name = "gpu-parked", .build = build_workstation, .spoil = park },
     { .name = "unexplained-underuse", .build = build_workstation, .spoil = idle_for_no_reason },
+    { .name = "mixed", .build = build_shared_node, .spoil = mix_troubles, .lead_s = LONG_S },
     { .name = "idle", .spoil = empty_node },
     { .name = "one-gpu", .build = build_workstation },
     { .name = "many-gpus", .build = build_large_node, .spoil = overheat },

@@ -6,6 +6,8 @@
 
 enum { LOG_EVERY_S = 300, WORKERS_A_RANK = 2, FIRST_PID = 41210 };
 
+static const char train[] = "python train.py --workers 2 --bf16";
+
 struct model {
     const char *name, *vendor, *driver, *version;
     double vram_mb, limit_w, clock, top_clock, mem_clock, pcie_gen, links;
@@ -213,18 +215,18 @@ static void build_host(struct stage *stage, const char *name, double cpus, doubl
     v[NODE_MEM_AVAILABLE] = 0.81 * memory_gib * GIB;
 }
 
-static void add_training_pod(struct stage *stage, const char *name, int first_gpu)
+static void add_training_pod(struct stage *stage, const char *name, int gpus, const char *cmd)
 {
+    const int first_gpu = (int)stage->snapshot->gpu_count;
     struct job *job = stage_add_job(stage, name, "ml", FIRST_PID + 1000 * first_gpu - 10);
 
     job->kind = JOB_POD;
     job->runtime = "containerd";
     job->pod_namespace = "research";
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < gpus; i++) {
         const int index = add_gpu(stage, &h100)->index;
 
-        stage_add_rank(stage, job, job->pid + 10 + i, index, 62400 + 90 * i, "python train.py --workers 2 --bf16")
-            ->pod = name + sizeof "pod";
+        stage_add_rank(stage, job, job->pid + 10 + i, index, 62400 + 90 * i, cmd)->pod = name + sizeof "pod";
         stage_load(stage, index, 98);
     }
     job->allocated = job->gpus;
@@ -233,7 +235,7 @@ static void add_training_pod(struct stage *stage, const char *name, int first_gp
 void build_training_node(struct stage *stage)
 {
     build_host(stage, "node-17", 96, 2015);
-    add_training_pod(stage, "pod/llama-ft-0", 0);
+    add_training_pod(stage, "pod/llama-ft-0", 8, train);
     for (int i = 0; i < 4; i++) {
         char name[16];
 
@@ -251,6 +253,16 @@ void build_training_node(struct stage *stage)
     }
 }
 
+void build_shared_node(struct stage *stage)
+{
+    build_host(stage, "node-17", 96, 2015);
+    add_training_pod(stage, "pod/llama-ft-0", 4, train);
+    add_training_pod(stage, "pod/vision-3", 1, "python finetune.py --model vit-h");
+    add_training_pod(stage, "pod/speech-1", 1, "python distill.py --epochs 40");
+    add_training_pod(stage, "pod/chat-api", 1, "vllm serve llama-70b-awq");
+    add_training_pod(stage, "pod/notebook", 1, "python -m ipykernel_launcher");
+}
+
 void build_large_node(struct stage *stage)
 {
     static const char *const pods[] = { "pod/llama-ft-0", "pod/llama-ft-1", "pod/llama-ft-2", "pod/llama-ft-3",
@@ -258,7 +270,7 @@ void build_large_node(struct stage *stage)
 
     build_host(stage, "rack-2", 768, 8060);
     for (int i = 0; i < 8; i++)
-        add_training_pod(stage, pods[i], 8 * i);
+        add_training_pod(stage, pods[i], 8, train);
 }
 
 static void add_desktop(struct stage *stage, int index)

@@ -30,6 +30,7 @@ double stage_noise(const struct stage *stage, int seed);
 
 /* Healthy nodes. */
 void build_training_node(struct stage *stage); /* eight H100s in one job */
+void build_shared_node(struct stage *stage);   /* eight H100s in five jobs */
 void build_large_node(struct stage *stage);
 void build_workstation(struct stage *stage);
 void build_laptop(struct stage *stage);
