@@ -24,7 +24,7 @@ import time
 import unittest
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterable, Optional, Sequence, Union
+from typing import Callable, Iterable, Optional, Sequence, Union
 
 from support.product import BUILD
 
@@ -71,6 +71,11 @@ class Job:
     def workers(self) -> list[int]:
         return [int(pid) for pid in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
 
+    def cpu_ticks(self) -> int:
+        """Its own and its workers'."""
+        stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in (self.pid, *self.workers())]
+        return sum(int(ticks) for stat in stats for ticks in stat.split()[11:13])
+
     def signal(self, number: int) -> None:
         os.kill(self.pid, number)
 
@@ -90,6 +95,11 @@ def own_cgroups() -> dict[str, str]:
     return {controller: path for _, controllers, path in lines for controller in controllers.split(",")}
 
 
+def in_pid_namespace() -> bool:
+    """There, gpuwhy believes only processes that have a GPU's device open. The host's namespace has a fixed number."""
+    return os.readlink("/proc/self/ns/pid") != "pid:[4026531836]"
+
+
 def steps(name: str, works: Works) -> list[str]:
     return [f"{name}={work.count}:{work.description}" for work in ([works] if isinstance(works, Work) else works)]
 
@@ -102,6 +112,7 @@ class Stage:
         self.folder = folder / "stage"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.name = f"gpuwhy-stage-{os.getpid()}-{next(self.numbers)}"
+        self.jobs: list[Job] = []
         self.cleanup = contextlib.ExitStack()
         self.cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
 
@@ -165,6 +176,17 @@ class Stage:
             raise CannotStage(f"{count + spare} CPUs are needed")
         return allowed[:count]
 
+    def foreign_load(self) -> Callable[[], float]:
+        """Starts a meter of how many CPUs are kept busy by work that was not staged here."""
+
+        def foreign_seconds() -> float:
+            user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+            own = sum(job.cpu_ticks() for job in self.jobs if job.started)
+            return (user + nice + system - own) / os.sysconf("SC_CLK_TCK")
+
+        began, before = time.monotonic(), foreign_seconds()
+        return lambda: (foreign_seconds() - before) / (time.monotonic() - began)
+
     def direct_reads(self) -> Work:
         """Reads a file past the page cache, again and again."""
         path = self._disk_file("dataset", 32)
@@ -196,6 +218,7 @@ class Stage:
             raise RuntimeError(f"{command} ended with status {started.wait()}")
         job = Job(int(announced), started)
         self.cleanup.callback(job.stop)
+        self.jobs.append(job)
         return job
 
     def _program(self, name: str) -> Path:

@@ -9,6 +9,7 @@
  *     fill=MIB:FILE      writes a file and leaves it
  *     orphan, daemon     goes on in a child whose parent has exited; a daemon also leaves its session
  *     threads=N:WORK     starts threads
+ *     pool=N             makes each later worker do its work on that many threads
  *     workers=N:WORK     starts processes
  *     main=WORK          what the main thread does at the end; without it, sleep
  *
@@ -268,15 +269,27 @@ static void step_daemon(const char *argument)
     step_orphan(argument);
 }
 
-static void step_threads(const char *count_and_work)
+static void start_threads(long count, const char *description)
 {
     pthread_attr_t attributes;
     pthread_t thread;
 
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK);
-    for (long left = number(count_and_work); left > 0; left--)
-        require(pthread_create(&thread, &attributes, work, (void *)after_colon(count_and_work)) == 0, "thread");
+    for (long left = count; left > 0; left--)
+        require(pthread_create(&thread, &attributes, work, (void *)description) == 0, "thread");
+}
+
+static void step_threads(const char *count_and_work)
+{
+    start_threads(number(count_and_work), after_colon(count_and_work));
+}
+
+static long pool_size = 1;
+
+static void step_pool(const char *count)
+{
+    pool_size = number(count);
 }
 
 static void step_workers(const char *count_and_work)
@@ -284,6 +297,7 @@ static void step_workers(const char *count_and_work)
     for (long left = number(count_and_work); left > 0; left--) {
         if (fork_or_die() == 0) {
             prctl(PR_SET_PDEATHSIG, SIGKILL);
+            start_threads(pool_size - 1, after_colon(count_and_work));
             work((void *)after_colon(count_and_work));
         }
     }
@@ -297,9 +311,19 @@ static void step_main(const char *description)
 int main(int count, char **arguments)
 {
     static const struct action steps[] = {
-        { "name", step_name },       { "pin", step_pin },         { "open", step_open },     { "map", step_map },
-        { "touch", step_touch },     { "fill", step_fill },       { "orphan", step_orphan }, { "daemon", step_daemon },
-        { "threads", step_threads }, { "workers", step_workers }, { "main", step_main },     { NULL, NULL },
+        { "name", step_name },
+        { "pin", step_pin },
+        { "open", step_open },
+        { "map", step_map },
+        { "touch", step_touch },
+        { "fill", step_fill },
+        { "orphan", step_orphan },
+        { "daemon", step_daemon },
+        { "threads", step_threads },
+        { "workers", step_workers },
+        { "pool", step_pool },
+        { "main", step_main },
+        { NULL, NULL },
     };
 
     alarm(LONGEST_LIFE_S);
