@@ -7,16 +7,22 @@ SHELL_FILES = $(shell $(OURS) scripts .ci | xargs grep -ls '^#!/bin/sh')
 # FILES="a.c b.c" narrows clang-tidy, which is the slow part.
 FILES ?= $(filter %.c,$(C_FILES))
 
-format:
+web/node_modules: web/package-lock.json
+	@command -v npm >/dev/null || scripts/install-packages node
+	@cd web && npm ci --silent --no-audit --no-fund && touch node_modules
+
+format: web/node_modules
 	@scripts/install-packages lint
 	@clang-format -i $(C_FILES)
 	@$(PYTHON) -m black -q $(PYTHON_FILES)
+	@cd web && npm run --silent format
 
-lint: test-programs
+lint: test-programs web/node_modules
 	@scripts/install-packages lint
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) -m black -q --check --diff $(PYTHON_FILES)
 	@$(PYTHON) -m flake8 $(PYTHON_FILES)
 	@$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $(filter-out tests/e2e/%,$(PYTHON_FILES))
 	@shellcheck $(SHELL_FILES)
+	@cd web && npm run --silent lint
 	@echo clang-tidy; echo $(FILES) | xargs -n 4 -P $(JOBS) clang-tidy -p $(BUILD) --quiet 2>$(BUILD)/clang-tidy.log

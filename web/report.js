@@ -1,0 +1,63 @@
+// The page of `gpuwhy explain --html`.
+import { Charts } from "./charts.js";
+import { element, section } from "./dom.js";
+import {
+  eventsSection,
+  gpusSection,
+  hintsSection,
+  notesSection,
+  processesSection,
+  timelineSection,
+  totalsSection,
+  usageSections,
+  verdictSection,
+} from "./sections.js";
+import { dateAndTime, duration, secondsOf, zoneName } from "./words.js";
+
+/** @param {NodeReport} report @param {Story} story */
+function pageHeader(report, story) {
+  const [start, end] = [secondsOf(story.start), secondsOf(story.end)];
+  const period = `${dateAndTime(start)}${end > start ? ` to ${dateAndTime(end)}` : ""}`;
+  const when = story.start !== null && element("span.muted", `${period} ${zoneName(start)}`);
+  return element("header", element("strong", "gpuwhy"), report.host !== null && element("span", report.host), when);
+}
+
+/** @param {HTMLElement} root @param {NodeReport & { story: Story }} report @param {Series} series */
+export function showReport(root, report, series) {
+  const { story } = report;
+  const dated = story.start !== null;
+  const spans = story.timeline.map((episode, at) => {
+    const from = series.episode_times[at];
+    return { ...episode, from, to: from + (episode.duration_s ?? 0) };
+  });
+  const hasLines = series.times.length > 1 && series.charts.some((chart) => chart.lines.length > 0);
+  const charts = hasLines ? new Charts(series, spans, dated) : null;
+  /** @param {number} seconds */
+  const moment = (seconds) => (dated ? dateAndTime(seconds) : `+${duration(seconds - series.times[0])}`);
+  /** @param {Span} span */
+  const choose = ({ from, to }) => {
+    charts?.zoom(from - (to - from) / 4, to + (to - from) / 4);
+    charts?.root.scrollIntoView({ behavior: "smooth" });
+  };
+  const atEnd = story.samples > 1 ? " at the end" : "";
+  const parts = [
+    pageHeader(report, story),
+    verdictSection(report),
+    totalsSection(story),
+    timelineSection(spans, series.times, moment, choose),
+    charts && section("Readings", charts.root),
+    hintsSection(report),
+    ...usageSections(story),
+    gpusSection(report, `GPUs${atEnd}`),
+    processesSection(report, `Processes${atEnd}`),
+    eventsSection(report),
+    notesSection(story.notes),
+  ];
+  root.replaceChildren(...parts.filter((part) => part !== null));
+}
+
+export function showEmbeddedReport() {
+  /** @param {string} id */
+  const data = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "");
+  showReport(document.getElementById("page") ?? document.body, data("report"), data("series"));
+}
