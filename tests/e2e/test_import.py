@@ -1,0 +1,272 @@
+"""`explain` on what other tools wrote, as people save and paste it."""
+
+import gzip
+import json
+import re
+import subprocess
+
+import pytest
+
+from tests.support import product, saved
+from tests.support.saved import Card
+
+UTC = {"TZ": "UTC"}
+SAMPLES = product.SHARED / "samples" / "imports"
+XID = "NVRM: Xid (PCI:0000:1b:00): 79, pid=1, name=train, GPU has fallen off the bus."
+PAIR = [[Card(0), Card(1, procs=[(41, "python train.py", 900)])]] * 3
+
+
+@pytest.fixture(name="save")
+def save_fixture(tmp_path):
+    def save(content, name="file"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def explain(*paths):
+    return product.report("explain", *paths, env=UTC)
+
+
+def notes(report):
+    return " ".join(report["story"]["notes"])
+
+
+def refusal(path):
+    result = product.run("explain", path)
+    assert result.returncode == 3
+    return result.stdout + result.stderr
+
+
+def zstd(content):
+    return subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("form", saved.WRITERS)
+def test_readings_come_back_as_written(save, form, seed):
+    moments = saved.random_moments(seed)
+    report = explain(save(saved.WRITERS[form](moments)))
+
+    assert report["story"]["samples"] == len(moments)
+    assert report["ts"] == saved.when(len(moments) - 1, "%Y-%m-%dT%H:%M:%S.000Z")
+    keys = ("index", "util_pct", "vram_used_mb", "temp_c", "power_w", "fan_pct", "pcie_width_max")
+    assert [tuple(gpu[key] for key in keys) for gpu in report["gpus"]] == [
+        (c.index, c.util, c.used, c.temp, c.power, None, None) for c in moments[-1]
+    ]
+    if form in ("table", "query", "gputui", "gpur"):
+        assert [(p["pid"], p["cmd"], p["vram_mb"]) for p in report["procs"]] == [
+            proc for c in moments[-1] for proc in c.procs
+        ]
+    assert not re.search("skipped|cut off", notes(report))
+
+
+def each_line(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines())
+
+
+PASTED = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "bom": lambda text: "\ufeff" + text,
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "prompt": lambda text: f"Node 7, last night\nml@node-7:~$ nvidia-smi\n{text}ml@node-7:~$ ",
+    "fence": lambda text: f"```text\n{text}```\n",
+    "blank lines": lambda text: text.replace("\n", "\n\n"),
+    "no final newline": lambda text: text.rstrip("\n"),
+    "quoted": each_line(lambda line: "> " + line),
+    "colour": each_line(lambda line: f"\x1b[32m{line}\x1b[0m"),
+    "spaces collapsed": each_line(lambda line: " ".join(line.split())),
+    "no-break spaces": lambda text: text.replace("  ", " \xa0"),
+    "gzip members": lambda text: gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
+    "zstd frames": lambda text: zstd(text[:99].encode()) + zstd(text[99:].encode()),
+}
+
+
+@pytest.mark.parametrize("form", saved.WRITERS)
+def test_pasted_forms_give_the_clean_result(save, form):
+    text = saved.WRITERS[form](PAIR)
+    clean = explain(save(text))
+    for name, paste in PASTED.items():
+        assert explain(save(paste(text))) == clean, name
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace(", ", ";").replace(".00 W", ",00 W").replace("61440", "61.440"),
+        lambda text: text.replace(", ", "\t").replace("61440", "61,440"),
+        lambda text: text.replace(".00 W", ",00 W"),
+        lambda text: text.replace("2026/07/14", "14.07.2026"),
+        lambda text: text.replace("2026/07/14", "7/14/26").replace(".000", " AM"),
+        lambda text: text.replace("2026/07/14", "14 Jul 2026"),
+        each_line(lambda line: ",".join(f'"{cell}"' for cell in line.split(", ")) + ","),
+        str.upper,
+        lambda text: "$ nvidia-smi --format=csv,noheader --query-gpu="
+        + re.sub(r" \[.*?\]| ", "", text.split("\n")[0])
+        + text[text.index("\n") :],
+    ],
+)
+def test_spreadsheet_spellings(save, change):
+    assert explain(save(change(saved.csv(PAIR)))) == explain(save(saved.csv(PAIR)))
+
+
+def test_records_that_jq_spread_over_lines(save):
+    records = [json.loads(line) for line in saved.gputui(PAIR).splitlines()]
+    clean = explain(save(saved.gputui(PAIR)))
+    for text in json.dumps(records), json.dumps(records, indent=2), "\n".join(json.dumps(r, indent=2) for r in records):
+        assert explain(save(text)) == clean
+
+
+@pytest.mark.parametrize("form", ["csv", "dmon", "gputui", "gpur", "table", "query"])
+def test_a_cut_is_named_and_never_misread(save, form):
+    text = saved.WRITERS[form](PAIR)
+    report = explain(save(text[: text.rindex("1410" if form != "table" else "61440") + 2]))
+    assert "cut off" in notes(report)
+    assert {gpu["clocks_mhz"]["graphics"] for gpu in report["gpus"]} <= {1410, None}
+    assert {gpu["vram_used_mb"] for gpu in report["gpus"]} <= {61440, None}
+
+
+@pytest.mark.parametrize("form", ["csv", "dmon", "dcgm", "gputui"])
+def test_a_damaged_line_is_counted(save, form):
+    lines = saved.WRITERS[form](PAIR).splitlines(keepends=True)
+    report = explain(save("".join(lines[:-1]) + "1x\x00\x7f, what\n" + lines[-1]))
+    assert f"skipped 1 damaged line (line {len(lines)}" in notes(report)
+    assert report["story"]["samples"] == len(PAIR)
+
+
+def test_reading_goes_on_after_a_damaged_frame(save):
+    first, second, third = (zstd(line.encode()) for line in saved.gputui(PAIR).splitlines(keepends=True))
+    report = explain(save(first + second[:4] + b"\xff" * 30 + third + first[:20]))
+    assert report["story"]["samples"] == 2
+    assert "1 damaged part" in notes(report) and "cut off" in notes(report)
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (lambda: "", "empty"),
+        (lambda: "Dear all,\nthe GPU is slow.\n", "dcgm-exporter"),
+        (lambda: "[2026-07-14 08:00:00] INFO step 1\n", "unknown"),
+        (lambda: "0, 97 %, 61440 MiB\n", "noheader"),
+        (lambda: saved.csv(PAIR).split("\n")[0], "no readings"),
+        (lambda: saved.csv(PAIR).replace("2026/07/14", "03/04/2026"), "day or the month"),
+        (lambda: "utilization.gpu [%]\n" + "5 %\n" * 40, "GPUs or moments"),
+        (lambda: b"\xfd7zXZ\0", "xzcat"),
+        (lambda: gzip.compress(b"x" * (9 << 20)), "8 MiB"),
+        (lambda: zstd(b"\n" * (64 << 20)), "unknown"),
+        (lambda: '{"gpus":' + "[" * 70 + "]" * 70 + "}", "nesting"),
+        (lambda: "index, utilization.gpu\n" + "".join(f"{n}, 5\n" for n in range(1025)), "1,024 GPUs"),
+        (lambda: json.dumps({"ts_ms": saved.START * 1000, "gpus": [{}] * 1025}), "1,024 GPUs"),
+    ],
+)
+def test_refusals_name_the_cause(save, content, cause):
+    assert cause in refusal(save(content()))
+
+
+@pytest.mark.parametrize(
+    "text, alarm",
+    [
+        ("Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 550.90\n", "driver-mismatch"),
+        ("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", "driver-mismatch"),
+        ("Unable to determine the device handle for GPU0000:1B:00.0: Unknown Error\n", "gpu-lost"),
+        ("Unable to determine the device handle for GPU1: 0000:1B:00.0: GPU is lost.\n" + saved.table([[Card()]]), "gpu-lost"),
+        ("index, temperature.gpu\n0, 40\n1, [GPU requires reset]\n", "gpu-lost"),
+        (saved.table([[Card()]]).replace("N/A   64C    P0   371W", "ERR! ERR! ERR!  N/A").replace("97%", "N/A"), "gpu-lost"),
+    ],
+)
+def test_nvidia_smi_errors_are_findings(save, text, alarm):
+    assert product.alarms(explain(save(text))) == [alarm]
+
+
+def test_one_failed_reading_is_only_unknown(save):
+    report = explain(save(saved.table([[Card()]]).replace("371W", "ERR!")))
+    assert product.alarms(report) == [] and report["gpus"][0]["power_w"] is None
+
+
+def test_files_about_one_machine_are_combined(save):
+    journal = f"2026-07-14T07:59:00+0000 node kernel: {XID}\n"
+    files = saved.query(PAIR[:1]), saved.dmon(PAIR), journal, f"[ 812.000001] {XID}\n"
+    report = explain(*(save(text, f"file{n}") for n, text in enumerate(files)))
+
+    assert [(gpu["pci"], gpu["power_limit_w"]) for gpu in report["gpus"]] == [(c.pci, 400) for c in PAIR[0]]
+    assert [(marker["ts"], marker["count"]) for marker in report["markers"]] == [("2026-07-14T07:59:00.000Z", 1)]
+    assert report["hints"][0]["gpus"] == [1]
+    assert len(report["sources"]) == len(files)
+
+
+def test_old_readings_are_not_lent_to_new_ones(save):
+    later = "timestamp, index, utilization.gpu\n2026/07/14 09:00:00, 0, 97\n"
+    gpu = explain(save(saved.query(PAIR[:1]), "early"), save(later, "late"))["gpus"][0]
+    assert (gpu["vram_total_mb"], gpu["temp_c"]) == (81920, None)
+
+
+def test_a_directory_is_read_in_order_of_time(save, tmp_path):
+    lines = saved.gputui(PAIR * 20).splitlines(keepends=True)
+    for part in range(12):
+        save("".join(lines[5 * part : 5 * part + 5]), f"{99 - part}.jsonl")
+    save("Not a recording\n", "README")
+    report = explain(tmp_path)
+    assert (report["story"]["samples"], report["story"]["covered_s"]) == (60, pytest.approx(59, abs=1))
+    assert "README: passed over" in notes(report)
+
+
+def test_a_bug_report_counts_each_event_once(save):
+    parts = [
+        f"Start of NVIDIA bug report log file.  Please include this file.\n\nDate: {saved.when(0)}",
+        f"  /var/log/kern.log:\n2026-07-14T07:00:00+00:00 node kernel: [ 812.000001] {XID}",
+        f"dmesg:\n\n[ 812.000001] {XID}",
+        "/usr/bin/nvidia-smi --query\n\n" + saved.query(PAIR[:1]),
+        "/usr/bin/nvidia-smi --query --unit\n\n==============NVSMI LOG==============\nAttached Units : 0",
+    ]
+    report = explain(save(gzip.compress(("\n" + "_" * 44 + "\n\n").join(parts).encode())))
+    assert len(report["gpus"]) == 2 and [marker["count"] for marker in report["markers"]] == [1]
+    assert report["verdict"]["status"] == "critical" and "skipped" not in notes(report)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[    1.234567] usb 1-1: new device",
+        "[Tue Jul 14 08:00:00 2026] usb 1-1: new device",
+        "Jul 14 08:00:00 node kernel: usb 1-1: new device",
+        "2026-07-14T08:00:00,000001+00:00 usb 1-1: new device",
+        '{"MESSAGE":"usb 1-1: new device","__REALTIME_TIMESTAMP":"1784016000000000"}',
+    ],
+)
+def test_a_clean_log_is_a_result(save, line):
+    assert explain(save(line + "\n"))["verdict"]["status"] == "ok"
+    assert explain(save(line.replace("usb 1-1: new device", XID) + "\n"))["verdict"]["status"] == "critical"
+
+
+REAL = {
+    "gpud/8x4090-at-cap.q.txt": [],
+    "gpud/8xh100-power-brake.q.txt": ["confirmed-throttle"],
+    "gpud/a10-remap-pending.q.txt": ["gpu-ecc-errors"],
+    "gpud/xid-119.dmesg.txt": ["gpu-xid-error"],
+    "composed/gputui-snapshots.jsonl": ["confirmed-throttle"],
+    "composed/gpur-log.jsonl": ["pcie-link-degraded"],
+}
+needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample files are not here")
+
+
+@needs_samples
+def test_real_files():
+    for name, alarms in REAL.items():
+        assert product.alarms(explain(SAMPLES / name)) == alarms, name
+    assert "gpu-ecc-errors" in product.alarms(explain(SAMPLES / "composed/dcgm-exporter.prom"))
+    assert "cut off" in notes(explain(SAMPLES / "gpud/h100-cut-off.q.txt"))
+
+
+@needs_samples
+def test_real_healthy_captures_alone_and_together():
+    for table in SAMPLES.glob("exporter/*.table.txt"):
+        forms = sorted(table.parent.glob(table.name.replace("table.txt", "*")))
+        for paths in [*([form] for form in forms), forms]:
+            report = explain(*paths)
+            assert product.alarms(report) == [] and len(report["gpus"]) == 1, paths
+            assert not re.search("skipped|cut off", notes(report)), paths
+            encodes = re.match("rtx2080.*load", table.name) and paths != [table]
+            assert ("video-engine-bound" in [hint["name"] for hint in report["hints"]]) == bool(encodes), paths
