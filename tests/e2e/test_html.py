@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from tests.support import product, saved
-from tests.support.saved import Card
+from support import product, saved
+from support.saved import Card
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "</script><img src=x onerror=document.title='owned'><!--&amp;"

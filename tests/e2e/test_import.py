@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.support import product, saved
-from tests.support.saved import Card
+from support import product, saved
+from support.saved import Card
 
 UTC = {"TZ": "UTC"}
 SAMPLES = product.SHARED / "samples" / "imports"
