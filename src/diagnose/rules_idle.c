@@ -87,7 +87,7 @@ static enum outcome check_allocated(struct inquiry *q, const struct work *work)
         const struct card *card = scene_card(q->scene, index);
         const double seconds = card ? card_idle_for(card, long_s) : 0;
 
-        if (seconds >= long_s || (seconds > 0 && card->proc_count == 0 && has_lasted(q, seconds, long_s))) {
+        if (seconds >= long_s || (card && seconds > 0 && card->proc_count == 0 && has_lasted(q, seconds, long_s))) {
             gpu_set_add(&unused, index);
             idle = fmin(idle, seconds);
         }

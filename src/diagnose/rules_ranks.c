@@ -156,6 +156,8 @@ static enum outcome check_straggler(struct inquiry *q, const struct card *card)
 
     const struct rest rest = measure_rest(work, card);
     const bool busy = card->load >= raise_or_keep(q, FLAT_OUT_PCT, 80), rest_work = rest.least_load >= 2 * IDLE_PCT;
+    /* One process may give its GPUs unequal work by design. */
+    const bool in_ranks = work->ranks > 1;
     const char *name = work->job->name;
     struct finding *f = NULL;
 
@@ -167,20 +169,18 @@ static enum outcome check_straggler(struct inquiry *q, const struct card *card)
                 rest.least_clock);
         cite_gpu(f, card, GPU_CLOCK, card->clock, rest.least_clock, "%.0f MHz, against %.0f or more", card->clock,
                  rest.least_clock);
-    } else if (work->ranks < 2) {
-        return QUIET;
-    } else if (busy && above(q, card->load - rest.most_load, T_STRAGGLER)) {
+    } else if (in_ranks && busy && above(q, card->load - rest.most_load, T_STRAGGLER)) {
         f = found_straggler(q, card, &rest, 1);
         SUMMARY(f, "it holds up %s: it is %.0f%% busy, while the job's other GPUs wait at %.0f%% or less", name,
                 card->load, rest.most_load);
-    } else if (busy && rest.least_load >= FLAT_OUT_PCT &&
+    } else if (in_ranks && busy && rest.least_load >= FLAT_OUT_PCT &&
                100 * rest.most_power < raise_or_keep(q, WAITING_POWER_RATIO_PCT, 75) * card->power) {
         f = found_straggler(q, card, &rest, 1);
         SUMMARY(f, "it holds up %s: it works at %.0f W, while the job's other GPUs spin at %.0f W or less", name,
                 card->power, rest.most_power);
         cite_gpu(f, card, GPU_POWER, card->power, NAN, "%.0f W, against %.0f W or less", card->power, rest.most_power);
-    } else if (rest.count > 1 && rest.least_load >= raise_or_keep(q, FLAT_OUT_PCT, 80) && card->load >= IDLE_PCT &&
-               above(q, rest.least_load - card->load, T_STRAGGLER)) {
+    } else if (in_ranks && rest.count > 1 && rest.least_load >= raise_or_keep(q, FLAT_OUT_PCT, 80) &&
+               card->load >= IDLE_PCT && above(q, rest.least_load - card->load, T_STRAGGLER)) {
         f = found_straggler(q, card, &rest, 2);
         SUMMARY(f, "its rank of %s is late: it is %.0f%% busy, while the job's other GPUs spin at %.0f%% or more", name,
                 card->load, rest.least_load);

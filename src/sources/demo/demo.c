@@ -19,7 +19,7 @@ struct demo {
 
 static const struct scenario *tour_stop(double since_first_trouble, double *t)
 {
-    size_t stops = 0;
+    size_t stops = 1; /* the toured scenarios come first in the table */
 
     while (scenarios[stops].toured)
         stops++;
