@@ -95,7 +95,9 @@ def rdma_port(rig: Rig, number: int, gbps: int = 200, bytes_per_s: float = 0, er
 def socket_traffic(rig: Rig, bytes_per_s: float) -> None:
     def count(seconds: float) -> None:
         half = f"{round(bytes_per_s / 2 * (600 + seconds))} 1 0 0 0 0 0 0"
-        rig.tree.write("proc/net/dev", f"Inter-|\n face |\n    lo: {'0 ' * 16}\n bond0: {half} {half}\n")
+        rig.tree.write(
+            "proc/net/dev", f"Inter-|\n face |\n    lo: {'0 ' * 16}\n  ens1: {half} {half}\n bond0: {half} {half}\n"
+        )
 
     rig.tickers.append(count)
 

@@ -42,14 +42,15 @@ NOISE = {
 
 
 class Host(enum.Enum):
-    QUIET = "quiet"  # the real /proc, with real processes that sleep
+    QUIET = "quiet"  # the real /proc, with real processes that sleep; in a PID namespace, a tree
     STAGED = "staged"  # real processes at work, under real limits; it needs the machine to itself
     TREE = "tree"  # a built /proc and /sys, through --sysroot
 
 
 class Rig:
     def __init__(self, host: Host, seed: int, cleanup: contextlib.ExitStack) -> None:
-        self.host, self.seed, self.cleanup = host, seed, cleanup
+        self.host = Host.TREE if host is Host.QUIET and in_pid_namespace() else host
+        self.seed, self.cleanup = seed, cleanup
         self.random = random.Random(seed)
         self.folder = self._temporary(product.BUILD)
         self.kernel_log = self.folder / "kernel.log"
