@@ -11,7 +11,6 @@
 #include <string.h>
 
 enum {
-    FLUSH_S = 5,         /* the most that a kill loses */
     DISK_PATIENCE_S = 3, /* a write that takes longer counts as hung */
     MOST_WAITING_BYTES = 4 * 1024 * 1024,
 };
@@ -80,7 +79,7 @@ static void run(void *argument)
         struct queue queue;
 
         is_last = take_work(recorder, &queue, flush_at);
-        flush_at = fmin(flush_at, os_monotonic() + FLUSH_S);
+        flush_at = fmin(flush_at, os_monotonic() + RECORDER_FLUSH_S);
         write_queue(recorder->writer, &queue);
         if (is_last || os_monotonic() >= flush_at) {
             recording_writer_flush(recorder->writer);

@@ -4,6 +4,9 @@
 #include "formats/recording_writer.h"
 #include "model/report.h"
 
+/* Lines wait this long at most, which is then the most that a kill loses. */
+enum { RECORDER_FLUSH_S = 5 };
+
 struct recorder;
 
 /* path is as for recording_writer_open. On failure it says why in error. */

@@ -321,6 +321,18 @@ static void join_health(struct recording_decoder *d)
     }
 }
 
+static void complete_members(struct snapshot *snapshot)
+{
+    for (struct member *member = snapshot->members; member < snapshot->members + snapshot->member_count; member++) {
+        const struct proc *proc = isnan(member->cpu_pct + member->rss_mb) ? snapshot_proc(snapshot, member->pid) : NULL;
+
+        if (proc && isnan(member->cpu_pct))
+            member->cpu_pct = proc->value[PROC_CPU];
+        if (proc && isnan(member->rss_mb))
+            member->rss_mb = proc->value[PROC_RSS];
+    }
+}
+
 static void mark_as_from_file(struct snapshot *snapshot)
 {
     /* A saved report, unlike a recording's line, has every marker so far; and its clock may be another boot's. */
@@ -351,6 +363,7 @@ enum recording_result recording_decode(struct recording_decoder *decoder, const 
 
     if (pull_finish(&d->reader) && d->version == REPORT_SCHEMA && is_consistent(d->snapshot)) {
         join_health(d);
+        complete_members(d->snapshot);
         mark_as_from_file(d->snapshot);
         *out = d->snapshot;
         return RECORDING_SNAPSHOT;

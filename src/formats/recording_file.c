@@ -15,7 +15,17 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { LINES_PER_FRAME = 240, COMPRESSION_LEVEL = 1 };
+enum { LINES_PER_FRAME = 300 };
+
+/* Lines differ in a few digits between long repeats. This finds those better than any stock level of its cost. */
+static const struct {
+    ZSTD_cParameter name;
+    int value;
+} compression[] = {
+    { ZSTD_c_strategy, ZSTD_lazy2 }, { ZSTD_c_minMatch, 7 },   { ZSTD_c_searchLog, 5 },
+    { ZSTD_c_windowLog, 18 },        { ZSTD_c_hashLog, 16 },   { ZSTD_c_chainLog, 16 },
+    { ZSTD_c_contentSizeFlag, 0 },
+};
 
 struct recording_file {
     int fd;
@@ -47,8 +57,8 @@ static struct recording_file *file_new(int fd, bool compressed)
         file->compressor = ZSTD_createCCtx();
         if (!file->compressor)
             abort();
-        ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-        ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_contentSizeFlag, 0);
+        for (size_t i = 0; i < COUNT_OF(compression); i++)
+            ZSTD_CCtx_setParameter(file->compressor, compression[i].name, compression[i].value);
     }
     return file;
 }

@@ -237,6 +237,14 @@ const struct gpu *snapshot_same_gpu(const struct snapshot *snapshot, const struc
     return NULL;
 }
 
+const struct proc *snapshot_proc(const struct snapshot *snapshot, int pid)
+{
+    for (size_t i = 0; i < snapshot->proc_count; i++)
+        if (snapshot->procs[i].pid == pid)
+            return &snapshot->procs[i];
+    return NULL;
+}
+
 const struct job *snapshot_job(const struct snapshot *snapshot, const char *id)
 {
     for (size_t i = 0; id[0] && i < snapshot->job_count; i++)

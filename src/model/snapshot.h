@@ -119,5 +119,6 @@ bool snapshot_is_import(const struct snapshot *snapshot);
 const struct gpu *snapshot_gpu(const struct snapshot *snapshot, int index);
 const struct gpu *snapshot_gpu_at(const struct snapshot *snapshot, const char *pci);
 const struct gpu *snapshot_same_gpu(const struct snapshot *snapshot, const struct gpu *gpu);
+const struct proc *snapshot_proc(const struct snapshot *snapshot, int pid); /* on the first of its GPUs */
 const struct job *snapshot_job(const struct snapshot *snapshot, const char *id);
 const struct source_status *snapshot_source(const struct snapshot *snapshot, const char *name);

@@ -1,0 +1,2 @@
+add_executable(long_recording long_recording.c)
+target_link_libraries(long_recording PRIVATE core)
