@@ -4,6 +4,7 @@
 #include "formats/secrets.h"
 #include "model/alloc.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@ static void end_line(struct buffer *out)
     buffer_text(out, "\n");
 }
 
-/* Takes the members that are null out of what follows from. In a string, a quote always has a backslash before it. */
+/* Takes the members that are null out of what follows from. Only a key's closing quote has a letter before it and a colon after. */
 static void drop_nulls(struct buffer *out, size_t from)
 {
     static const char null_value[] = "\":null";
@@ -22,7 +23,7 @@ static void drop_nulls(struct buffer *out, size_t from)
     const char *next = kept;
 
     for (const char *found = next; (found = strstr(found, null_value));) {
-        const char *key = found[-1] == '\\' ? NULL : memrchr(next, '"', (size_t)(found - next));
+        const char *key = isalnum((unsigned char)found[-1]) ? memrchr(next, '"', (size_t)(found - next)) : NULL;
 
         found += sizeof null_value - 1;
         if (!key)
