@@ -6,6 +6,7 @@ const COLOURS = 8;
 const HEIGHT = 150;
 const FEWEST_POINTS = 4;
 const MOST_IN_TOOLTIP = 16;
+const POWERS_OF_TWO = Array.from({ length: 28 }, (_, power) => 2 ** power);
 
 /** @param {string} name */
 function themeColour(name) {
@@ -165,7 +166,13 @@ export class Charts {
     };
     return [
       { ...look, size: 24, space: 85, values: times },
-      { ...look, size: 68, space: 28, values: (_plot, ticks) => ticks.map((tick) => amount(tick, chart.unit)) },
+      {
+        ...look,
+        ...(chart.unit === "MiB" && { incrs: POWERS_OF_TWO }),
+        size: 68,
+        space: 24,
+        values: (_plot, ticks) => ticks.map((tick) => amount(tick, chart.unit)),
+      },
     ];
   }
 
@@ -173,11 +180,13 @@ export class Charts {
   draw(chart, holder) {
     const tooltip = Object.assign(element("div.tooltip"), { hidden: true });
     const lows = chart.lines.flatMap((line) => (line.lows ? [{ ...line, values: line.lows }] : []));
-    const lines = [...lows, ...chart.lines];
+    // The last is drawn on top.
+    const lines = [...lows, ...(chart.lines[0].gpu === null ? chart.lines : [...chart.lines].reverse())];
     /** @type {uPlot.Options} */
     const options = {
       width: 300,
       height: HEIGHT,
+      padding: [12, 12, 0, 0],
       legend: { show: false },
       cursor: { y: false, sync: { key: "charts" }, drag: { setScale: false }, bind: { dblclick: () => null } },
       scales: { y: { range: (_plot, _least, most) => [0, chart.unit === "%" ? 100 : 1.1 * most || 1] } },

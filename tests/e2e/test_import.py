@@ -169,12 +169,21 @@ def test_refusals_name_the_cause(save, content, cause):
 @pytest.mark.parametrize(
     "text, alarm",
     [
-        ("Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 550.90\n", "driver-mismatch"),
+        (
+            "Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 550.90\n",
+            "driver-mismatch",
+        ),
         ("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", "driver-mismatch"),
         ("Unable to determine the device handle for GPU0000:1B:00.0: Unknown Error\n", "gpu-lost"),
-        ("Unable to determine the device handle for GPU1: 0000:1B:00.0: GPU is lost.\n" + saved.table([[Card()]]), "gpu-lost"),
+        (
+            "Unable to determine the device handle for GPU1: 0000:1B:00.0: GPU is lost.\n" + saved.table([[Card()]]),
+            "gpu-lost",
+        ),
         ("index, temperature.gpu\n0, 40\n1, [GPU requires reset]\n", "gpu-lost"),
-        (saved.table([[Card()]]).replace("N/A   64C    P0   371W", "ERR! ERR! ERR!  N/A").replace("97%", "N/A"), "gpu-lost"),
+        (
+            saved.table([[Card()]]).replace("N/A   64C    P0   371W", "ERR! ERR! ERR!  N/A").replace("97%", "N/A"),
+            "gpu-lost",
+        ),
     ],
 )
 def test_nvidia_smi_errors_are_findings(save, text, alarm):
@@ -239,6 +248,49 @@ def test_a_bug_report_counts_each_event_once(save):
 def test_a_clean_log_is_a_result(save, line):
     assert explain(save(line + "\n"))["verdict"]["status"] == "ok"
     assert explain(save(line.replace("usb 1-1: new device", XID) + "\n"))["verdict"]["status"] == "critical"
+
+
+def test_an_xid_is_never_misread(save):
+    line = f"[Tue Jul 14 08:00:00 2026] {XID}\n"
+    for text in line.upper(), line.lower(), line + line[: line.index("79") + 1]:
+        markers = explain(save(text))["markers"]
+        assert [(marker["code"], marker["ts"]) for marker in markers] == [(79, "2026-07-14T08:00:00.000Z")]
+
+
+def test_old_layouts(save):
+    table = """| NVIDIA-SMI 390.46                 Driver Version: 390.46                    |
+|   0  Tesla K80           Off  | 0000:04:00.0     Off |                    2 |
+| N/A   41C    P8    N/A /  N/A |    150MiB / 11441MiB |      0%      Default |
++-------------------------------+----------------------+----------------------+
+| Processes:                                                       GPU Memory |
+|    0      1234      G   /usr/lib/xorg/Xorg                           139MiB |
++-----------------------------------------------------------------------------+
+"""
+    query = """GPU 0000:04:00.0
+    Clocks Throttle Reasons
+        HW Slowdown                 : Active
+    Ecc Errors
+        Volatile
+            Double Bit
+                Total               : 2
+    Power Readings
+        Power Draw                  : 26.50 W
+"""
+    for text, expected in (table, {"vram_used_mb": 150, "power_w": None}), (
+        query,
+        {"throttle_reasons": 8, "power_w": 26.5},
+    ):
+        report = explain(save(text))
+        assert report["gpus"][0].items() >= expected.items()
+        assert report["health_signals"][0]["ecc_uncorrectable_volatile"] == 2
+    assert [(proc["pid"], proc["kind"]) for proc in explain(save(table))["procs"]] == [(1234, "graphics")]
+
+
+def test_margins_become_limits(save):
+    values = {"Current": 53, "T.Limit": 34, "Slowdown T.Limit": -2, "Shutdown T.Limit": -8}
+    text = "GPU 0000:04:00.0\n" + "".join(f"GPU {name} Temp : {value} C\n" for name, value in values.items())
+    gpu = explain(save(text))["gpus"][0]
+    assert [gpu[f"temp_{key}c"] for key in ("", "limit_", "slowdown_", "shutdown_")] == [53, 87, 89, 95]
 
 
 REAL = {

@@ -139,6 +139,8 @@ static bool take_scrape_line(void *state, struct sheet *sheet, struct line *line
     } else {
         scrape->past_first_metric |= !is_first_metric;
     }
+    if (line->unterminated && isnan(sample.ts))
+        sheet->caveat = MAY_BE_CUT;
     dcgm_add_sample(sheet, &sample);
     return true;
 }

@@ -97,7 +97,7 @@ static bool take_date(struct sheet *sheet, const char *text)
 static bool take_bug_report_frame(struct document *document, const char *text)
 {
     if (text_after(text, "Start of NVIDIA bug report log file")) {
-        document->is_bug_report = true;
+        document->is_bug_report = document->is_text = true;
         return true;
     }
     if (!text_after(text, "____________________"))
@@ -111,10 +111,8 @@ static bool take_bug_report_frame(struct document *document, const char *text)
 static bool offer(struct document *document, struct line *line)
 {
     struct sheet *sheet = &document->sheet;
-    /* Its headings, such as "Power Draw", read like other formats' headers. */
-    const bool in_query = sheet_is_drafting(sheet, &smi_query_format) && line->indent > 0;
 
-    for (size_t i = in_query ? TEXT_FORMAT_COUNT - 1 : 0; i < TEXT_FORMAT_COUNT; i++) {
+    for (size_t i = 0; i < TEXT_FORMAT_COUNT; i++) {
         if (!document->states[i])
             document->states[i] = alloc_zeroed(1, formats[i]->state_size + 1);
         if (formats[i]->take(document->states[i], sheet, line))
@@ -123,20 +121,35 @@ static bool offer(struct document *document, struct line *line)
     return false;
 }
 
+static bool take_known_text(struct document *document, struct line *line)
+{
+    if (take_bug_report_frame(document, line->text) || offer(document, line) ||
+        (!line->unterminated && take_date(&document->sheet, line->text)))
+        return true;
+
+    if (log_is_cut_in_code(line))
+        return sheet_damage(&document->sheet, line, "it is cut off");
+
+    const bool is_log = log_take(&document->log, line);
+
+    document->is_text |= is_log;
+    return is_log;
+}
+
 static void take_text(struct document *document, struct line *line)
 {
     struct sheet *sheet = &document->sheet;
-    const bool among_rows =
-        document->is_recording || (sheet->format && (sheet->format->has_rows || !sheet->format->take));
-    const bool is_short = line->length < LONGEST_TEXT_LINE;
+    const char *text = line->text;
 
-    if (line->length == 0 || (!document->is_recording && is_short &&
-                              (take_bug_report_frame(document, line->text) || offer(document, line) ||
-                               take_date(sheet, line->text) || log_take(&document->log, line))))
+    if (line->length == 0 ||
+        (!document->is_recording && line->length < LONGEST_TEXT_LINE && take_known_text(document, line)))
         return;
-    document->looks_headerless |=
-        strstr(line->text, " MiB,") || strstr(line->text, " %,") || strstr(line->text, ", GPU-");
-    if ((among_rows || sheet->incomplete) && !line_is_aside(line) && !document->is_bug_report)
+
+    const bool every_line_counts =
+        document->is_recording || sheet->incomplete || (sheet->format && sheet->format->has_rows);
+
+    document->looks_headerless |= strstr(text, " MiB,") || strstr(text, " %,") || strstr(text, ", GPU-");
+    if (every_line_counts && !line_is_aside(line) && !document->is_bug_report)
         sheet_damage(sheet, line, "it does not fit the lines around it");
 }
 
@@ -155,8 +168,7 @@ static void take_line(struct document *document, struct line *line)
     if (*line->text != '{' && document->json.depth == 0)
         line_tidy(line);
 
-    const enum json_line kind =
-        document->is_bug_report ? NOT_JSON : json_gather(&document->json, &document->sheet, line);
+    const enum json_line kind = document->is_text ? NOT_JSON : json_gather(&document->json, &document->sheet, line);
 
     if (kind == JSON_RECORD)
         take_record(document, line);
@@ -194,19 +206,18 @@ static void finish(struct document *document)
     sheet->cut_off |= document->status.cut_off || document->json.depth > 0;
     if (document->status.failure)
         sheet_refuse(sheet, "%s", document->status.failure);
-    else if (!sheet->refusal[0] && document->instants + sheet->ready_count == 0 && !document->log.recognized)
+    else if (!sheet->refusal[0] && document->coverage.instants + sheet->ready_count == 0 && !document->log.recognized)
         refuse_empty(document);
     free_readers(document);
 }
 
 static void note_contents(struct document *document, const struct snapshot *snapshot)
 {
-    document->instants++;
-    document->has_dates |= !isnan(snapshot->ts);
-    document->has_processes |= snapshot->proc_count > 0;
+    document->coverage.instants++;
+    document->coverage.processes |= snapshot->proc_count > 0;
     for (size_t i = 0; i < snapshot->gpu_count && !document->is_recording; i++)
         for (size_t metric = 0; metric < GPU_METRIC_COUNT; metric++)
-            document->known[metric] |= !isnan(snapshot->gpus[i].value[metric]);
+            document->coverage.metrics[metric] |= !isnan(snapshot->gpus[i].value[metric]);
 }
 
 struct snapshot *document_next(struct document *document)

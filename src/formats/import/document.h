@@ -6,6 +6,12 @@
 
 enum { TEXT_FORMAT_COUNT = 6 };
 
+/* What a file has told so far. */
+struct coverage {
+    size_t instants;
+    bool processes, metrics[GPU_METRIC_COUNT];
+};
+
 struct document {
     struct unpack_status status;
     struct lines *lines; /* NULL once they are all read */
@@ -15,10 +21,10 @@ struct document {
     void *states[TEXT_FORMAT_COUNT];
     struct recording_decoder *decoder; /* once it is known to be one of our recordings */
     bool is_recording, is_bug_report, is_unknown;
+    bool is_text; /* a log or a bug report, in which JSON is only some program's message */
     bool looks_headerless;
     size_t bytes_passed; /* before anything was recognised */
-    size_t instants;
-    bool has_dates, has_processes, known[GPU_METRIC_COUNT];
+    struct coverage coverage;
 };
 
 /* Its log's events go to `events`. `written` is when the file was, or else now. */

@@ -1,5 +1,6 @@
 #include "formats/import/events.h"
 
+#include "formats/import/spelling.h"
 #include "formats/kernel_event.h"
 #include "formats/kernel_line.h"
 #include "model/alloc.h"
@@ -150,8 +151,44 @@ static double latest_possible(const struct log_reader *reader, const char *text)
     return fmax(reader->now, record.date);
 }
 
+static bool is_in_one_case(const char *text)
+{
+    return !strpbrk(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") || !strpbrk(text, "abcdefghijklmnopqrstuvwxyz");
+}
+
+/* The kernel's patterns go by exact spelling. Without this, a log whose case was changed would pass for clean. */
+static void restore_case(char *text)
+{
+    static const char *const words[] = {
+        "NVRM", "Xid", "SXid", "PCI", "GPU", "Out of memory", "Killed", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat",
+        "Sun",  "Jan", "Feb",  "Mar", "Apr", "May",           "Jun",    "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
+    };
+
+    if (!is_in_one_case(text) || !(spelled_within(text, "NVRM: ") || spelled_within(text, "Killed process")))
+        return;
+    for (char *at = text; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    for (char *at = text; *at; at++) {
+        for (size_t i = 0; i < COUNT_OF(words) && (at == text || !isalpha((unsigned char)at[-1])); i++) {
+            const char *rest = spelled_after(at, words[i]);
+
+            if (rest && !isalpha((unsigned char)*rest))
+                memcpy(at, words[i], (size_t)(rest - at));
+        }
+    }
+}
+
+bool log_is_cut_in_code(const struct line *line)
+{
+    const char *xid = line->unterminated ? strstr(line->text, "Xid (") : NULL;
+
+    return xid && !strchr(xid, ',');
+}
+
 bool log_take(struct log_reader *reader, const struct line *line)
 {
+    restore_case(line->text);
+
     const struct kernel_clock clock = { .now = latest_possible(reader, line->text), .boot = NAN, .untimed = NAN };
 
     if (!reader->parser) {

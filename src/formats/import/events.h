@@ -34,6 +34,8 @@ struct log_reader {
     double first_ts;
 };
 
+/* Whether the file ends within an Xid's number, which would read as another Xid. */
+bool log_is_cut_in_code(const struct line *line);
 /* Whether the line belongs to a log, be it an event or not. */
 bool log_take(struct log_reader *reader, const struct line *line);
 /* Hands over the events so far. */

@@ -53,7 +53,7 @@ static void close_stream(struct input *input, struct stream *stream)
     if (stream_refusal(stream))
         notes_add(&input->notes, true, stream->name, "passed over, as %s", stream_refusal(stream));
     else
-        notes_on_document(&input->notes, stream->name, stream->document);
+        notes_on_document(&input->notes, stream->name, stream->document, &stream->document->coverage);
     input->lasting_notes = input->notes.count;
     stream_set_aside(stream);
 }
@@ -167,10 +167,10 @@ static void borrow(const struct input *input, struct snapshot *snapshot, const s
     if (!nearest || other == speaker || other->document->is_recording)
         return;
 
+    const struct format *format = speaker->document->sheet.latest_format;
     /* A series that has ended or has yet to begin has no say in the next one of its kind. */
-    const bool in_turn = other->document->sheet.latest_format == speaker->document->sheet.latest_format &&
-                         (!other->head || !other->current) &&
-                         fmin(since, until) > speaker->document->sheet.latest_format->interval_s / 2;
+    const bool in_turn = other->document->sheet.latest_format == format && (!other->head || !other->current) &&
+                         fmin(since, until) > format->interval_s / 2;
 
     combine(snapshot, nearest, in_turn ? INFINITY : fmin(since, until));
 }
@@ -306,10 +306,15 @@ bool input_is_dated(const struct input *input)
 
 const struct input_note *input_notes(struct input *input, size_t *count)
 {
+    struct coverage all = { 0 };
+
+    for (size_t i = 0; i < input->stream_count; i++)
+        if (input->streams[i].document)
+            coverage_add(&all, &input->streams[i].document->coverage);
     input->notes.count = input->lasting_notes;
     for (size_t i = 0; i < input->stream_count; i++)
         if (input->streams[i].document)
-            notes_on_document(&input->notes, input->streams[i].name, input->streams[i].document);
+            notes_on_document(&input->notes, input->streams[i].name, input->streams[i].document, &all);
     *count = input->notes.count;
     return input->notes.items;
 }

@@ -6,8 +6,10 @@
 #include <limits.h>
 #include <string.h>
 
-const struct format gputui_format = { .title = "a gputui recording", .source = "gputui", .interval_s = 1 };
-const struct format gpur_format = { .title = "a gpur log", .source = "gpur", .interval_s = 1 };
+const struct format gputui_format = {
+    .title = "a gputui recording", .source = "gputui", .interval_s = 1, .has_rows = true
+};
+const struct format gpur_format = { .title = "a gpur log", .source = "gpur", .interval_s = 1, .has_rows = true };
 
 static const struct {
     const char *key;

@@ -56,18 +56,18 @@ static void note_damage(struct note_list *notes, const char *name, const struct 
         notes_add(notes, true, name, "its times go backwards, and it was read in the order of its lines");
 }
 
-static void note_gaps(struct note_list *notes, const char *name, const struct document *document)
+static void note_gaps(struct note_list *notes, const char *name, const struct document *document,
+                      const struct coverage *all)
 {
     const struct sheet *sheet = &document->sheet;
     char missing[300] = "";
 
     for (size_t i = 0; i < COUNT_OF(topics); i++)
-        if (!document->known[topics[i].metric])
+        if (!all->metrics[topics[i].metric])
             TEXT_APPEND(missing, "%s, ", topics[i].words);
     notes_add(notes, false, name, "%s cannot tell %s%s%swhat jobs waited for on the host", sheet->latest_format->title,
-              missing, document->has_processes ? "" : "which processes ran, ",
-              missing[0] || !document->has_processes ? "or " : "");
-    if (document->instants == 1)
+              missing, all->processes ? "" : "which processes ran, ", missing[0] || !all->processes ? "or " : "");
+    if (all->instants == 1)
         notes_add(notes, false, name, "it holds one instant, so what takes time to show cannot be judged from it");
     if (sheet->undated)
         notes_add(notes, false, name, "it has no times, so its readings are taken to be %s apart",
@@ -76,23 +76,33 @@ static void note_gaps(struct note_list *notes, const char *name, const struct do
         notes_add(notes, false, name, "%s", sheet->caveat);
 }
 
-static void note_log(struct note_list *notes, const char *name, const struct document *document)
+static void note_log(struct note_list *notes, const char *name, const struct document *document,
+                     const struct coverage *all)
 {
     const struct log_reader *log = &document->log;
 
     if (!log->has_kernel_lines)
         notes_add(notes, false, name, "it is a log without the kernel's messages: try `journalctl -k`");
-    else if (document->instants == 0)
+    else if (all->instants == 0)
         notes_add(notes, false, name, "a kernel log tells of faults, but cannot tell how busy or fast the GPUs were");
     if (log->has_undated && !document->is_bug_report)
         notes_add(notes, false, name, "its events have no dates: `dmesg -T` and `journalctl -k` give them");
 }
 
-void notes_on_document(struct note_list *notes, const char *name, const struct document *document)
+void notes_on_document(struct note_list *notes, const char *name, const struct document *document,
+                       const struct coverage *all)
 {
     note_damage(notes, name, document);
     if (document->sheet.latest_format && document->sheet.latest_format != &smi_error_format)
-        note_gaps(notes, name, document);
+        note_gaps(notes, name, document, all);
     if (document->log.recognized)
-        note_log(notes, name, document);
+        note_log(notes, name, document, all);
+}
+
+void coverage_add(struct coverage *all, const struct coverage *more)
+{
+    all->instants += more->instants;
+    all->processes |= more->processes;
+    for (size_t i = 0; i < GPU_METRIC_COUNT; i++)
+        all->metrics[i] |= more->metrics[i];
 }

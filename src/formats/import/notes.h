@@ -11,5 +11,7 @@ struct note_list {
 
 /* Each starts with the file's name. The list is bounded. */
 void notes_add(struct note_list *notes, bool damage, const char *name, const char *format, ...) PRINTF_LIKE(4, 5);
-/* What was skipped, what was assumed, and what the file cannot tell. */
-void notes_on_document(struct note_list *notes, const char *name, const struct document *document);
+/* What was skipped, what was assumed, and what neither this file nor any of `all` can tell. */
+void notes_on_document(struct note_list *notes, const char *name, const struct document *document,
+                       const struct coverage *all);
+void coverage_add(struct coverage *all, const struct coverage *more);

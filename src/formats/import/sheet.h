@@ -9,6 +9,8 @@
 
 #include <math.h>
 
+#define MAY_BE_CUT "it ends without a line break, so its last value may be cut short"
+
 struct sheet;
 
 /* A file may hold several formats, as a bug report or a pasted session does. Each line goes to whoever takes it. */

@@ -16,6 +16,7 @@ struct csv {
     char separator;
     bool has_identity;
     double latest_ts;
+    size_t last_cell_length; /* in the latest row */
 
     /* The line being read */
     char text[ROW_SIZE];
@@ -129,15 +130,16 @@ static bool ends_in_digit(const char *cell)
     return cell[0] && isdigit((unsigned char)cell[strlen(cell) - 1]);
 }
 
-/* Where values carry their units, a last one without is cut short. */
-static bool lost_its_unit(const struct csv *csv)
+/* For a row without a line break: its last value lacks a unit that others have, or is shorter than the one above. */
+static bool is_cut_short(const struct csv *csv)
 {
     const size_t last = csv->column_count - 1;
 
     for (size_t i = 0; csv->has_unit[last] && ends_in_digit(csv->cells[last]) && i < last; i++)
         if (csv->has_unit[i] && isdigit((unsigned char)csv->cells[i][0]) && !ends_in_digit(csv->cells[i]))
             return true;
-    return false;
+    return strlen(csv->cells[last]) < csv->last_cell_length &&
+           (ends_in_digit(csv->cells[last]) || !csv->cells[last][0]);
 }
 
 struct row {
@@ -182,7 +184,7 @@ static bool take_row(struct csv *csv, struct sheet *sheet, const struct line *li
 {
     struct row row = { .host = "" };
 
-    if (line->unterminated && lost_its_unit(csv))
+    if (line->unterminated && is_cut_short(csv))
         return false;
     read_cells(csv, &row);
 
@@ -202,7 +204,10 @@ static bool take_row(struct csv *csv, struct sheet *sheet, const struct line *li
     if (sheet->reading_count == 1 && row.time)
         sheet->draft->ts = ts;
     TEXT_COPY(sheet->draft->host, row.host);
+    if (line->unterminated && csv->last_cell_length == 0 && ends_in_digit(line->text))
+        sheet->caveat = MAY_BE_CUT;
     csv->latest_ts = ts;
+    csv->last_cell_length = strlen(csv->cells[csv->column_count - 1]);
     return true;
 }
 

@@ -10,7 +10,7 @@ struct dmon {
     const struct field *fields[MAX_COLUMNS];
     size_t column_count;
     int date_column, time_column; /* or -1 */
-    size_t row_length;            /* of the latest row; all are as long */
+    size_t row_length;            /* of the latest row, or the header; all are as long */
     double latest_of_day, elapsed;
     bool timed;
 };
@@ -31,7 +31,7 @@ static void split_row(struct row *row, const char *text)
 }
 
 /* "# gpu  pwr  gtemp ...". pmon's header has a pid, and is not ours. */
-static bool take_header(struct dmon *dmon, struct sheet *sheet, const struct row *row)
+static bool take_header(struct dmon *dmon, struct sheet *sheet, const struct line *line, const struct row *row)
 {
     static const char *const telltales[] = { "pwr", "gtemp", "sm", "pclk", "fb", "rxpci", "sbecc", "pviol", "smutil" };
     struct dmon header = { .column_count = row->count, .date_column = -1, .time_column = -1 };
@@ -50,6 +50,7 @@ static bool take_header(struct dmon *dmon, struct sheet *sheet, const struct row
     }
     if (!has_index || !has_telltale)
         return false;
+    header.row_length = strstr(line->text, "  ") ? line->indent + line->length : 0;
     header.latest_of_day = dmon->latest_of_day;
     header.elapsed = dmon->elapsed;
     header.timed = dmon->timed;
@@ -109,7 +110,7 @@ static bool take_dmon_line(void *state, struct sheet *sheet, struct line *line)
 
     if (spelled_after(first, "gpu") || spelled_after(first, "date") || spelled_after(first, "time")) {
         split_row(&row, line->text);
-        return take_header(state, sheet, &row);
+        return take_header(state, sheet, line, &row);
     }
     if (!ours || !isdigit((unsigned char)*line->text))
         return ours && spelled_within(first, "Idx");

@@ -100,7 +100,7 @@ static void take_process_value(struct query *query, struct sheet *sheet, const s
     if (key_is(key, "gpuinstanceid")) {
         query->instance = spelled_count(value);
     } else if (key_is(key, "processid")) {
-        query->has_proc = spelled_count(value) >= 0;
+        sheet->incomplete = query->has_proc = spelled_count(value) >= 0;
         if (query->has_proc)
             sheet_add_proc(sheet, spelled_count(value), current_gpu(sheet)->gpu.index)->mig_instance = query->instance;
     } else if (proc && key_is(key, "type")) {
@@ -109,6 +109,7 @@ static void take_process_value(struct query *query, struct sheet *sheet, const s
         proc->cmd = snapshot_text(sheet->draft, value);
     } else if (proc && key_is(key, "usedgpumemory")) {
         proc->value[PROC_VRAM] = number_in(value);
+        sheet->incomplete = false;
     }
 }
 
