@@ -20,9 +20,10 @@ static const char MACHINE_FILES[] = "proc/stat proc/meminfo proc/loadavg proc/up
                                     "sys/class/kfd/kfd/topology/nodes/*/properties";
 static const char PROCESS_FILES[] = "comm stat statm status";
 /* These are answered from the kernel's memory. */
-static const char PASSIVE_FILES[] = "uevent vendor device class revision numa_node aer_dev_* power/control "
-                                    "power/runtime_status power/autosuspend_delay_ms of_node/compatible "
-                                    "drm/renderD*/dev drm/renderD*/uevent hwmon/hwmon*/name hwmon/hwmon*/*_label";
+static const char PASSIVE_FILES[] =
+    "uevent vendor device class revision numa_node aer_dev_* power/control "
+    "power/runtime_status power/runtime_usage power/autosuspend_delay_ms of_node/compatible "
+    "drm/renderD*/dev drm/renderD*/uevent hwmon/hwmon*/name hwmon/hwmon*/*_label";
 static const char LINK_FILES[] = "current_link_* max_link_*";
 static const char DEVICE_FILES[] =
     "product_name *_busy_percent mem_info_*_used mem_info_*_total gpu_metrics pp_dpm_sclk pp_dpm_mclk pp_dpm_pcie "

@@ -89,6 +89,25 @@ def test_the_link_is_the_slots_and_its_maximum_is_shared(tree):
     ]
 
 
+def test_a_root_port_is_never_taken_for_the_cards_switch(tree):
+    card = Card(tree, "amdgpu", (AMD, 0x67EF), bus=3).link((2, 8), card=(3, 8), slot=(2, 16))
+    card.files({"vendor": hex(AMD)}, card.port)
+    assert column(tree, "pcie_gen_max", "pcie_width_current", "pcie_width_max") == [(2, 8, 8)]
+
+
+def test_a_tree_without_names_and_labels_is_still_read(tree):
+    card = Card(tree, "amdgpu", (AMD, 0x15BF), bus=3).set(uevent="", device="0x15bf", gpu_busy_percent=7)
+    card.hwmon(temp1_input=40_000, temp2_input=50_000, temp3_input=60_000)
+    keys = ("driver", "pci", "integrated", "util_pct", "temp_c", "temp_junction_c", "temp_mem_c")
+    assert column(tree, *keys) == [("amdgpu", "0000:03:00.0", True, 7, 40, 50, 60)]
+
+
+def test_an_mi300s_empty_mask_says_nothing_and_renoir_counts_in_watts(tree):
+    Card(tree, "amdgpu", (AMD, 0x1636), bus=3).set(gpu_metrics=gpu_metrics("2.2", 128, {40: ("H", 15), 120: ("Q", 0)}))
+    instinct(tree, 0x86)
+    assert column(tree, "power_w", "throttle_reasons") == [(15, 0), (135, None)]
+
+
 def test_throttle_reasons_are_nvmls_and_a_cold_hotspot_is_none(tree):
     cases = [(HOTSPOT, 60), (HOTSPOT | PPT0, 90), (HOTSPOT, 109), (EDGE, 60), (PROCHOT, 60)]
     for number, (status, junction_c) in enumerate(cases):

@@ -6,12 +6,14 @@
 #include "os/file.h"
 #include "os/perf.h"
 #include "sources/drm/rest.h"
+#include "sources/drm/sensors.h"
 #include "sources/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define CARD "/sys/class/drm/card0"
@@ -249,17 +251,162 @@ TEST(an_idle_card_gets_pauses_that_grow_rarer)
     assert_false(rest_is_due(&rest, true, 100));
     assert_false(rest_is_due(&rest, true, 104));
     assert_true(rest_is_due(&rest, true, 110));
-    rest_begin(&rest, rest_needed(&card), 110);
+    rest_begin(&rest, rest_needed(&card), NAN, 110);
     assert_true(rest.until > 115);
     assert_false(rest_is_due(&rest, true, 120));
     assert_false(rest_is_due(&rest, true, 130));
     assert_false(rest_is_due(&rest, false, 1000));
+    assert_false(rest_is_due(&rest, true, 1001));
+    assert_true(rest_is_due(&rest, true, 1010));
 
     scratch_write(CARD "/card0-DP-1/enabled", "enabled\n");
     assert_unknown(rest_needed(&card));
     scratch_delete(CARD "/card0-DP-1");
     scratch_write(DEVICE "/power/control", "on\n");
     assert_unknown(rest_needed(&card));
+}
+
+static void wait_for_pause(void)
+{
+    scratch_write(DEVICE "/power/autosuspend_delay_ms", "30000\n");
+    scratch_write(DEVICE "/power/control", "auto\n");
+    scratch_write(DEVICE "/hwmon/hwmon1/temp1_input", "50000\n");
+    for (int tries = 0; tries < 1000 && (tries == 0 || !isnan(reading(GPU_TEMP))); tries++)
+        next_tick();
+    assert_non_null(strstr(seen->gpus[0].detail, "left unread"));
+}
+
+TEST(a_pause_shows_memory_and_ends_when_that_grows)
+{
+    add_card("amdgpu");
+    scratch_write(DEVICE "/gpu_busy_percent", "0\n");
+    scratch_write(DEVICE "/mem_info_vram_used", "%d\n", 100 << 20);
+    set_client(100, 5, 1, "drm-engine-compute:\t5 ns\n");
+    wait_for_pause();
+    assert_unknown(reading(GPU_UTIL));
+    assert_near(reading(GPU_VRAM_USED), 100, 0);
+
+    scratch_write(DEVICE "/gpu_busy_percent", "99\n");
+    scratch_write(DEVICE "/mem_info_vram_used", "%d\n", 900 << 20);
+    tick();
+    assert_near(reading(GPU_UTIL), 99, 0);
+}
+
+TEST(a_pause_keeps_the_processes_and_ends_when_the_card_is_needed)
+{
+    add_card("xe");
+    set_cycles(100, 5, 1, 10, 0);
+    wait_for_pause();
+    tick();
+    assert_int_equal(seen->proc_count, 1);
+    assert_unknown(seen->procs[0].value[PROC_UTIL]);
+
+    scratch_write(DEVICE "/power/runtime_usage", "1\n");
+    for (int step = 0; step < 2; step++) {
+        tick();
+        assert_near(reading(GPU_TEMP), 50, 0);
+    }
+}
+
+TEST(no_rate_spans_a_sleep)
+{
+    add_card("xe");
+    for (int step = 0; step < 3; step++) {
+        scratch_write(DEVICE "/power/runtime_status", step == 1 ? "suspended\n" : "active\n");
+        scratch_write(DEVICE "/tile0/gt0/gtidle/idle_residency_ms", "%d\n", step * 3600000);
+        scratch_write(DEVICE "/hwmon/hwmon1/energy1_input", "%d\n", 1000 + step);
+        next_tick();
+    }
+    assert_unknown(reading(GPU_UTIL));
+    assert_unknown(reading(GPU_POWER));
+    scratch_write(DEVICE "/tile0/gt0/gtidle/idle_residency_ms", "%d\n", 3 * 3600000);
+    next_tick();
+    assert_near(reading(GPU_UTIL), 0, 0);
+}
+
+TEST(a_card_that_never_powers_down_is_not_idle_while_others_are_hidden)
+{
+    enum { NOBODY = 65534 };
+    const bool is_root = geteuid() == 0;
+
+    add_card("xe");
+    scratch_write(DEVICE "/tile0/gt0/gtidle/idle_residency_ms", "5\n");
+    scratch_write("/proc/200/fdinfo/5", "-");
+    assert_int_equal(chmod(scratch_path("/proc/200/fdinfo"), 0) | chmod(scratch_root, 0755), 0);
+    for (int step = 0; step < 2; step++) {
+        set_cycles(100, 5, 1, 10, 1000 * step);
+        assert_true(!is_root || seteuid(NOBODY) == 0);
+        next_tick();
+        assert_true(!is_root || seteuid(0) == 0);
+    }
+    assert_int_equal(chmod(scratch_path("/proc/200/fdinfo"), 0755), 0);
+    assert_near(seen->procs[0].value[PROC_UTIL], 0, 0);
+    assert_unknown(reading(GPU_UTIL));
+    assert_non_null(strstr(seen->gpus[0].detail, "another user"));
+}
+
+TEST(an_old_process_is_looked_for_once_an_intel_gpu_stays_awake)
+{
+    struct words path;
+
+    add_card("i915");
+    scratch_write(CARD "/gt/gt0/rc6_residency_ms", "0\n");
+    for (int pid = 1000; pid < 2900; pid++) {
+        TEXT_FORMAT(path.text, "/proc/%d", pid);
+        scratch_write(path.text, "-");
+    }
+    scratch_write("/proc/50/fdinfo/0", "pos:\t0\n");
+    tick();
+    set_client(50, 5, 1, "drm-engine-render:\t5 ns\n");
+    /* At its usual pace the sweep would take 190 such ticks. */
+    for (int step = 0; step < 75 && seen->proc_count == 0; step++)
+        next_tick();
+    assert_int_equal(seen->proc_count, 1);
+}
+
+TEST(a_client_that_was_read_in_part_is_unknown_and_makes_no_spike)
+{
+    static const char *const reads[] = { "drm-engine-gfx:\t900000000000 ns\n", "",
+                                         "drm-engine-gfx:\t900000000000 ns\n" };
+
+    add_card("amdgpu");
+    for (size_t step = 0; step < COUNT_OF(reads); step++) {
+        set_client(100, 5, 1, reads[step]);
+        next_tick();
+        assert_unknown(seen->procs[0].value[PROC_UTIL]);
+    }
+    next_tick();
+    assert_near(seen->procs[0].value[PROC_UTIL], 0, 0);
+}
+
+TEST(a_sum_of_counters_is_unknown_while_a_part_is_missing)
+{
+    static const char *const memory[] = { "ue: 0\nce: 500\n", "Query currently inaccessible\n", "", "ce: 501\n" };
+    struct tally tally = { 0 };
+
+    assert_unknown(tally_take(&tally));
+    for (size_t step = 0; step < COUNT_OF(memory); step++) {
+        tally_add(&tally, "ue: 0\nce: 4\n", "ce:");
+        tally_add(&tally, memory[step], "ce:");
+        if (step == 1 || step == 2)
+            assert_unknown(tally_take(&tally));
+        else
+            assert_near(tally_take(&tally), step == 0 ? 504 : 505, 0);
+    }
+}
+
+TEST(a_card_whose_link_stops_answering_is_lost_until_it_answers)
+{
+    static const int widths[] = { 63, 63, 16, 63, 63, 16 };
+
+    add_card("amdgpu");
+    scratch_write(DEVICE "/mem_info_vram_used", "1000\n");
+    for (size_t step = 0; step < COUNT_OF(widths); step++) {
+        scratch_write(DEVICE "/current_link_width", "%d\n", widths[step]);
+        tick();
+        assert_int_equal(seen->gpus[0].state, step == 4 ? GPU_LOST : GPU_OK);
+        assert_true(!isnan(reading(GPU_VRAM_USED)) == (step != 4));
+    }
 }
 
 TEST(cards_and_files_come_and_go)
@@ -357,6 +504,14 @@ int main(void)
         CASE(among_many_processes_a_new_one_is_found_by_its_pid),
         CASE(a_sleeping_card_and_other_descriptors_are_left_unread),
         CASE(an_idle_card_gets_pauses_that_grow_rarer),
+        CASE(a_pause_shows_memory_and_ends_when_that_grows),
+        CASE(a_pause_keeps_the_processes_and_ends_when_the_card_is_needed),
+        CASE(no_rate_spans_a_sleep),
+        CASE(a_card_that_never_powers_down_is_not_idle_while_others_are_hidden),
+        CASE(an_old_process_is_looked_for_once_an_intel_gpu_stays_awake),
+        CASE(a_client_that_was_read_in_part_is_unknown_and_makes_no_spike),
+        CASE(a_sum_of_counters_is_unknown_while_a_part_is_missing),
+        CASE(a_card_whose_link_stops_answering_is_lost_until_it_answers),
         CASE(cards_and_files_come_and_go),
         CASE(power_comes_from_energy),
         CASE(residency_counters_become_reasons_while_they_grow),

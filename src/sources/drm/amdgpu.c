@@ -46,22 +46,10 @@ static struct levels read_levels(struct sensors *sensors, const char *name)
     return parse_levels(text);
 }
 
-static void add_count(double *sum, const char *text, const char *key)
-{
-    const char *found = strstr(text, key);
-    char *end = NULL;
-
-    if (found) {
-        const double count = (double)strtoull(found + strlen(key), &end, 10);
-
-        if (end != found + strlen(key))
-            *sum = fmax(*sum, 0) + count;
-    }
-}
-
 /* Each block that can detect errors has a file with "ue: 0" and "ce: 0". */
-static void read_ras(const struct card *card, double *value)
+static void read_ras(struct sensors *sensors, double *value)
 {
+    const struct card *card = sensors->card;
     struct os_dir *dir = os_dir_open(card->root, "%s/ras", card->device);
 
     for (const char *name = NULL; (name = os_dir_next(dir));) {
@@ -71,10 +59,13 @@ static void read_ras(const struct card *card, double *value)
         if (!strstr(name, "_err_count") || text_after(name, "pcie"))
             continue;
         os_read(text, sizeof text, card->root, "%s/ras/%s", card->device, name);
-        add_count(&value[is_xgmi ? GPU_NVLINK_CRC : GPU_ECC_UNCORRECTED], text, "ue:");
-        add_count(&value[is_xgmi ? GPU_NVLINK_CRC : GPU_ECC_CORRECTED], text, "ce:");
+        tally_add(is_xgmi ? &sensors->amd.xgmi_errors : &sensors->amd.uncorrected, text, "ue:");
+        tally_add(is_xgmi ? &sensors->amd.xgmi_errors : &sensors->amd.corrected, text, "ce:");
     }
     os_dir_close(dir);
+    value[GPU_ECC_UNCORRECTED] = tally_take(&sensors->amd.uncorrected);
+    value[GPU_ECC_CORRECTED] = tally_take(&sensors->amd.corrected);
+    value[GPU_NVLINK_CRC] = tally_take(&sensors->amd.xgmi_errors);
 }
 
 /* The links to each card of the hive, as "00 01 01 02". */
@@ -106,7 +97,7 @@ void amdgpu_refresh(struct sensors *sensors, double *value)
     fill(&value[GPU_MEM_CLOCK_MAX], read_levels(sensors, "pp_dpm_mclk").highest);
     fill(&value[GPU_PCIE_REPLAYS], os_read_number(card->root, "%s/pcie_replay_count", card->device));
     sensors->pcie.told_max = (struct link){ pcie_generation(link.highest), link.widest };
-    read_ras(card, value);
+    read_ras(sensors, value);
 
     os_read_line(level, sizeof level, card->root, "%s/power_dpm_force_performance_level", card->device);
     if (text_index(level, held_levels, COUNT_OF(held_levels)) >= 0)
@@ -213,6 +204,12 @@ static double read_mib(struct sensors *sensors, const char *name)
     return bytes >= 0 ? bytes / MIB : NAN;
 }
 
+void amdgpu_read_memory(struct sensors *sensors, double *value)
+{
+    fill(&value[GPU_VRAM_USED], read_mib(sensors, "mem_info_vram_used"));
+    fill(&value[GPU_SHARED_USED], read_mib(sensors, "mem_info_gtt_used"));
+}
+
 /* For kernels and chips that have neither the hwmon file nor gpu_metrics. */
 static void use_levels(struct sensors *sensors, double *value)
 {
@@ -234,8 +231,7 @@ void amdgpu_read(struct sensors *sensors, double *value)
 
     fill(&value[GPU_UTIL], if_percent(kept_number(&sensors->files, device, "gpu_busy_percent")));
     fill(&value[GPU_MEM_UTIL], if_percent(kept_number(&sensors->files, device, "mem_busy_percent")));
-    fill(&value[GPU_VRAM_USED], read_mib(sensors, "mem_info_vram_used"));
-    fill(&value[GPU_SHARED_USED], read_mib(sensors, "mem_info_gtt_used"));
+    amdgpu_read_memory(sensors, value);
 
     read_firmware(sensors, &table);
     use_firmware(sensors, table.value, value);

@@ -40,6 +40,21 @@ static const struct {
     { "asahi", "apple" }, { "etnaviv", "vivante" }, { "powervr", "imagination" },
 };
 
+/* The device ids of the GPUs in AMD's processors. */
+static const struct {
+    unsigned first, last;
+} apu_ids[] = { { 0x1114, 0x1114 }, { 0x1300, 0x16ff }, { 0x1900, 0x1902 }, { 0x9610, 0x99ff } };
+
+/* Files that give a driver away, in a tree that does not name it. */
+static const struct {
+    const char *file;
+    enum card_driver driver;
+} driver_signs[] = { { "device/gpu_busy_percent", DRIVER_AMDGPU },
+                     { "device/gpu_metrics", DRIVER_AMDGPU },
+                     { "device/tile0", DRIVER_XE },
+                     { "gt_act_freq_mhz", DRIVER_I915 },
+                     { "gt/gt0", DRIVER_I915 } };
+
 bool is_numbered(const char *name, const char *prefix)
 {
     const char *number = text_after(name, prefix);
@@ -91,14 +106,12 @@ static bool uevent_value(char *out, size_t size, const char *uevent, const char 
     return false;
 }
 
-static bool link_name(char *out, size_t size, const char *root, const char *directory, const char *link)
+static void link_name(char *out, size_t size, const char *root, const char *directory, const char *link)
 {
     char target[OS_PATH_SIZE];
 
-    if (!os_read_link(target, sizeof target, root, "%s/%s", directory, link))
-        return false;
+    os_read_link(target, sizeof target, root, "%s/%s", directory, link);
     text_copy(out, size, strrchr(target, '/') ? strrchr(target, '/') + 1 : target);
-    return true;
 }
 
 static unsigned read_id(const struct card *card, const char *file)
@@ -155,21 +168,32 @@ static bool does_work(const struct card *card)
            !os_exists(card->root, "%s/drm", card->device);
 }
 
-/* Only an APU has a northbridge rail. Intel's integrated GPU has had one address since it began. */
-static bool is_integrated(const struct card *card)
+/* One that is newer than the list of ids is known by its northbridge rail. */
+static bool is_apu(const struct card *card)
 {
     char hwmon[OS_PATH_SIZE], label[16] = "";
-    const char *pci = card->identity.pci;
 
-    if (card_is_intel(card))
-        return text_after(pci, "0000:00:02.");
-    if (card->driver == DRIVER_RADEON)
-        return text_after(pci, "0000:00:01.");
-    if (card->driver != DRIVER_AMDGPU)
-        return !pci[0];
+    for (size_t i = 0; i < COUNT_OF(apu_ids); i++)
+        if (card->device_id >= apu_ids[i].first && card->device_id <= apu_ids[i].last)
+            return true;
     if (card_find_entry(card, "hwmon", "hwmon", hwmon, sizeof hwmon))
         os_read_line(label, sizeof label, card->root, "%s/in1_label", hwmon);
     return text_equal(label, "vddnb");
+}
+
+/* Intel's integrated GPU has had one address since it began. */
+static bool is_integrated(const struct card *card)
+{
+    if (card_is_intel(card))
+        return text_after(card->identity.pci, "0000:00:02.");
+    return card->driver == DRIVER_AMDGPU || card->driver == DRIVER_RADEON ? is_apu(card) : !card->identity.pci[0];
+}
+
+static bool is_npu(const struct card *card)
+{
+    static const char *const drivers[] = { "intel_vpu", "ivpu", "amdxdna" };
+
+    return !card->identity.pci[0] || text_index(card->identity.driver, drivers, COUNT_OF(drivers)) >= 0;
 }
 
 static void read_kind(struct card *card)
@@ -179,10 +203,28 @@ static void read_kind(struct card *card)
 
     value[GPU_NUMA_NODE] = numa_node >= 0 ? numa_node : NAN;
     /* An NPU is neither the weak GPU that work should leave, nor the strong one that it should move to. */
-    if (is_accelerator(card))
+    if (is_accelerator(card)) {
+        value[GPU_UNIFIED_MEMORY] = is_npu(card) ? 1 : NAN;
         return;
+    }
     value[GPU_INTEGRATED] = is_integrated(card);
     value[GPU_UNIFIED_MEMORY] = value[GPU_INTEGRATED] || (card->driver == DRIVER_AMDGPU && card->device_id == MI300A);
+}
+
+static bool read_driver(struct card *card, const char *uevent)
+{
+    struct gpu *gpu = &card->identity;
+
+    if (!uevent_value(gpu->driver, sizeof gpu->driver, uevent, "DRIVER="))
+        link_name(gpu->driver, sizeof gpu->driver, card->root, card->device, "driver");
+    for (size_t i = 0; !gpu->driver[0] && i < COUNT_OF(driver_signs); i++)
+        if (os_exists(card->root, "%s/%s", card->dir, driver_signs[i].file))
+            TEXT_COPY(gpu->driver, driver_names[driver_signs[i].driver]);
+
+    const int driver = text_index(gpu->driver, driver_names, COUNT_OF(driver_names));
+
+    card->driver = driver < 0 ? DRIVER_OTHER : (enum card_driver)driver;
+    return gpu->driver[0];
 }
 
 static bool describe(struct card *card, const char *root, const struct class *class, const char *node)
@@ -196,13 +238,8 @@ static bool describe(struct card *card, const char *root, const struct class *cl
     TEXT_FORMAT(card->dir, "%s/%s", class->dir, node);
     TEXT_FORMAT(card->device, "%s/device", card->dir);
     os_read(uevent, sizeof uevent, root, "%s/uevent", card->device);
-    if (!uevent_value(gpu->driver, sizeof gpu->driver, uevent, "DRIVER=") &&
-        !link_name(gpu->driver, sizeof gpu->driver, root, card->device, "driver"))
+    if (!read_driver(card, uevent))
         return false;
-
-    const int driver = text_index(gpu->driver, driver_names, COUNT_OF(driver_names));
-
-    card->driver = driver < 0 ? DRIVER_OTHER : (enum card_driver)driver;
     if (card_find_entry(card, "drm", "renderD", path, sizeof path))
         TEXT_COPY(card->render_node, strrchr(path, '/') + 1);
     if (!does_work(card))

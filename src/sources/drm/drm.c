@@ -14,6 +14,8 @@
 /* A card can be swapped for another under the same name, which the fingerprint does not show. */
 static const double REDISCOVERY_S = 10;
 static const double IDLE_PCT = 1;
+/* A desktop's small jobs keep a GPU powered up for much of the time, but not for all of it. */
+static const double ALWAYS_AWAKE_PCT = 90, HARDLY_USED_PCT = 5;
 /* More than this that no known process accounts for is a reason to look for one, but not more often than this. */
 static const double UNEXPLAINED_PCT = 30, UNEXPLAINED_MB = 256, HURRY_PAUSE_S = 60;
 
@@ -26,6 +28,7 @@ struct slot {
     /* Under the lock */
     struct summary summary;
     struct rest rest;
+    bool slept; /* since the previous read */
     bool unexplained;
     double unowned_mb;
     char note[80];
@@ -137,8 +140,10 @@ static void list_device(struct drm *drm, struct slot *slot, struct survey *out)
     }
 
     os_lock(drm->lock);
-    if (asleep)
+    if (asleep) {
         slot->rest = (struct rest){ 0 };
+        slot->slept = true;
+    }
     slot->usage.undisturbed = asleep || (slot->card.driver == DRIVER_XE && os_monotonic() < slot->rest.until);
     os_unlock(drm->lock);
 }
@@ -156,7 +161,10 @@ static void publish(struct drm *drm, struct source_status *status)
         struct slot *slot = drm->present[i];
         const char *driver = slot->card.identity.driver;
 
-        summary_fill(&slot->summary, &slot->usage);
+        if (slot->usage.undisturbed)
+            summary_blank(&slot->summary);
+        else
+            summary_fill(&slot->summary, &slot->usage);
         if (i == 0 || !text_equal(driver, drm->present[i - 1]->card.identity.driver))
             TEXT_APPEND(status->detail, "%s %s", i == 0 ? ":" : ",", driver);
         if (slot->note[0] && !strstr(status->detail, slot->note))
@@ -194,29 +202,45 @@ static void survey_drm(void *self, struct survey *out, struct pulse *pulse)
     publish(drm, &out->status);
 }
 
-/* Where the card does not say, its clients' sum stands in. */
-static void complete(struct gpu *gpu, const struct summary *clients, const struct slot *slot, bool hidden)
+/* It never powers down, and the clients that can be seen do not explain that. */
+static bool works_unseen(const struct slot *slot)
 {
-    double *value = gpu->value;
-    const bool summed = isnan(value[GPU_UTIL]);
+    const struct summary *clients = &slot->summary;
 
-    if (!clients->has_compute || slot->card.driver != DRIVER_AMDGPU)
+    return slot->sensors->awake_pct >= ALWAYS_AWAKE_PCT && !(fmax(clients->util, clients->decoder) >= HARDLY_USED_PCT);
+}
+
+/* Where the card does not say, its clients' sum stands in. Under the lock. */
+static void complete(struct gpu *gpu, const struct slot *slot, bool hidden)
+{
+    const struct summary *clients = &slot->summary;
+    double *value = gpu->value;
+
+    if (isnan(value[GPU_UTIL]) && hidden && works_unseen(slot)) {
+        TEXT_COPY(gpu->detail, "it never powers down, so it may be working for another user, whose use cannot be seen");
+        return;
+    }
+    if (isnan(value[GPU_UTIL]) && hidden && !gpu->detail[0])
+        TEXT_COPY(gpu->detail, "its use is the sum over the processes that can be seen; other users' may be unseen");
+    if (!clients->has_rocm)
         fill(&value[GPU_UTIL], clients->util);
-    fill(&value[GPU_UTIL], slot->sensors->surely_idle ? 0 : NAN);
+    fill(&value[GPU_UTIL], slot->sensors->awake_pct <= IDLE_PCT ? 0 : NAN);
     fill(&value[GPU_ENCODER], clients->encoder);
     fill(&value[GPU_DECODER], clients->decoder);
-    if (card_is_intel(&slot->card) && !isnan(value[GPU_VRAM_TOTAL]) && !hidden)
+    if (card_is_intel(&slot->card) && !isnan(value[GPU_VRAM_TOTAL]) && !hidden) {
         fill(&value[GPU_VRAM_USED], clients->vram_mb);
-    if (summed && hidden && !gpu->detail[0])
-        TEXT_COPY(gpu->detail, "its use is the sum over the processes that can be seen; other users' may be unseen");
+        fill(&value[GPU_SHARED_USED], clients->shared_mb);
+    }
 }
 
 /* Under the lock. */
-static void look_for_owner(struct drm *drm, struct slot *slot, const double *value)
+static void look_for_owner(struct drm *drm, struct slot *slot, const struct gpu *gpu)
 {
     const struct summary *clients = &slot->summary;
-    const bool unexplained = !clients->has_compute && value[GPU_UTIL] - fmax(clients->util, 0) > UNEXPLAINED_PCT;
-    const double unowned_mb = value[GPU_VRAM_USED] - fmax(clients->vram_mb, 0);
+    const double awake = slot->sensors->awake_pct >= ALWAYS_AWAKE_PCT ? slot->sensors->awake_pct : NAN;
+    const double own = clients->has_rocm ? NAN : gpu->value[GPU_UTIL];
+    const bool unexplained = fmax(own, awake) - fmax(clients->util, 0) > UNEXPLAINED_PCT;
+    const double unowned_mb = gpu->value[GPU_VRAM_USED] - fmax(clients->vram_mb, 0);
     const bool first = isnan(slot->unowned_mb);
 
     drm->wants_hurry |=
@@ -230,8 +254,59 @@ static bool is_in_use(const struct slot *slot)
 {
     const struct summary *clients = &slot->summary;
 
-    return fmax(clients->util, fmax(clients->encoder, clients->decoder)) > IDLE_PCT ||
-           (clients->has_compute && slot->card.driver == DRIVER_AMDGPU);
+    return fmax(clients->util, fmax(clients->encoder, clients->decoder)) > IDLE_PCT || clients->has_rocm;
+}
+
+/* Returns whether its pause goes on, and then gives what can be known without disturbing it. */
+static bool keeps_resting(struct drm *drm, struct slot *slot, struct gpu *gpu)
+{
+    os_lock(drm->lock);
+    const struct rest rest = slot->rest;
+    const bool resting = os_monotonic() < rest.until && !is_in_use(slot);
+    os_unlock(drm->lock);
+
+    if (!resting)
+        return false;
+    sensors_peek(slot->sensors, gpu->value);
+    return !rest_is_broken(&rest, &slot->card, gpu->value[GPU_VRAM_USED]);
+}
+
+static void consider_rest(struct drm *drm, struct slot *slot, const struct gpu *gpu)
+{
+    const double now = os_monotonic();
+
+    os_lock(drm->lock);
+    const bool cut_short = now < slot->rest.until;
+    const bool works = gpu_load(gpu) > IDLE_PCT || is_in_use(slot) || (drm->processes_hidden && works_unseen(slot));
+    const bool due = rest_is_due(&slot->rest, !works && !cut_short && !sensors_off_bus(slot->sensors), now);
+    os_unlock(drm->lock);
+
+    if (due) {
+        const double needed = rest_needed(&slot->card);
+
+        os_lock(drm->lock);
+        rest_begin(&slot->rest, needed, gpu->value[GPU_VRAM_USED], os_monotonic());
+        os_unlock(drm->lock);
+    }
+}
+
+static void read_sensors(struct drm *drm, struct slot *slot, struct gpu *gpu)
+{
+    os_lock(drm->lock);
+    if (slot->slept)
+        sensors_interrupt(slot->sensors);
+    slot->slept = false;
+    os_unlock(drm->lock);
+
+    sensors_read(slot->sensors, gpu->value);
+    TEXT_COPY(gpu->detail, slot->sensors->note);
+
+    os_lock(drm->lock);
+    TEXT_COPY(slot->note, slot->sensors->note);
+    complete(gpu, slot, drm->processes_hidden);
+    look_for_owner(drm, slot, gpu);
+    os_unlock(drm->lock);
+    consider_rest(drm, slot, gpu);
 }
 
 static void read_card(void *self, void *handle, struct snapshot *out, struct pulse *pulse)
@@ -240,37 +315,23 @@ static void read_card(void *self, void *handle, struct snapshot *out, struct pul
     struct slot *slot = handle;
     struct gpu *gpu = &out->gpus[0];
 
-    os_lock(drm->lock);
-    const bool resting = os_monotonic() < slot->rest.until && !is_in_use(slot);
-    os_unlock(drm->lock);
-
-    if (resting) {
-        TEXT_COPY(gpu->detail, "idle, and left unread for a moment so that it can fall asleep");
+    if (keeps_resting(drm, slot, gpu)) {
+        sensors_interrupt(slot->sensors);
+        TEXT_COPY(gpu->detail, "it seemed idle, and is left unread for a moment so that it can fall asleep");
     } else {
-        sensors_read(slot->sensors, gpu->value);
-        TEXT_COPY(gpu->detail, slot->sensors->note);
+        read_sensors(drm, slot, gpu);
+    }
+    if (sensors_off_bus(slot->sensors)) {
+        memcpy(gpu->value, slot->card.identity.value, sizeof gpu->value);
+        gpu->state = GPU_LOST;
+        gpu->fault = FAULT_OFF_BUS;
+        TEXT_COPY(gpu->detail, "it has stopped answering on the PCIe bus");
     }
     pulse_beat(pulse);
 
     os_lock(drm->lock);
-    TEXT_COPY(slot->note, slot->sensors->note);
     summary_add_processes(&slot->summary, out);
-    if (!resting) {
-        complete(gpu, &slot->summary, slot, drm->processes_hidden);
-        look_for_owner(drm, slot, gpu->value);
-    }
-
-    const bool idle = !(gpu->value[GPU_UTIL] > IDLE_PCT) && !is_in_use(slot);
-    const bool pause_due = !resting && rest_is_due(&slot->rest, idle, os_monotonic());
     os_unlock(drm->lock);
-
-    if (pause_due) {
-        const double needed = rest_needed(&slot->card);
-
-        os_lock(drm->lock);
-        rest_begin(&slot->rest, needed, os_monotonic());
-        os_unlock(drm->lock);
-    }
 }
 
 const struct source drm_source = {

@@ -9,6 +9,8 @@
 enum { HEADER_BYTES = 4, XGMI_LINKS = 8, HOTSPOT_BIT = 36 };
 enum { EMERGENCY = THROTTLE_HW_SLOWDOWN | THROTTLE_HW_THERMAL };
 
+static const double LEAST_APU_WATTS = 0.2;
+
 /* Where a field lies. Several items, or several places for one field, are added up. */
 struct place {
     enum firmware_field field;
@@ -143,7 +145,8 @@ static void read_throttle(double *value, const unsigned char *bytes, const struc
     const struct throttle_bits *bits = layout->bits;
     const uint64_t mask = little_endian(bytes + layout->mask_offset, layout->mask_width);
 
-    if (!is_filled_in(mask, layout->mask_width) || (mask && bits == &chips_own_bits))
+    /* On Instinct parts the kernel writes 0 whatever the chip does. */
+    if (!is_filled_in(mask, layout->mask_width) || bits == (mask ? &chips_own_bits : &instinct_bits))
         return;
     value[FW_THROTTLE] = (mask & bits->power ? THROTTLE_POWER_CAP : 0) | (mask & bits->heat ? THROTTLE_SW_THERMAL : 0) |
                          (mask & bits->emergency ? EMERGENCY : 0);
@@ -159,6 +162,9 @@ static void read_layout(double *value, const unsigned char *bytes, const struct 
     /* Some APUs count in hundredths of a percent, and their header is the same. */
     if (layout->format == 2 && value[FW_ACTIVITY] > 100)
         value[FW_ACTIVITY] /= 100;
+    /* Likewise, Renoir counts in watts and the others in milliwatts. */
+    if (layout->format == 2 && value[FW_POWER] < LEAST_APU_WATTS)
+        value[FW_POWER] *= 1000;
 }
 
 /* False unless the list fills the table, which is the only check that it was understood. */

@@ -38,14 +38,17 @@ static double read_limit(const struct sensors *sensors, enum hwmon_sensor sensor
 
 static void find_channels(struct sensors *sensors)
 {
+    /* Without labels, the first is the core. amdgpu's always come in the order of enum hwmon_sensor. */
+    const int known_by_number = sensors->card->driver == DRIVER_AMDGPU ? SENSOR_COUNT : 1;
     int *channel = sensors->hwmon.channel;
 
     for (int number = 1; number <= MOST_CHANNELS; number++) {
         char label[32];
 
         os_read_line(label, sizeof label, sensors->card->root, "%s/temp%d_label", sensors->hwmon.dir, number);
-        if (!label[0] && number == 1 && os_exists(sensors->card->root, "%s/temp1_input", sensors->hwmon.dir))
-            channel[SENSOR_CORE] = number;
+        if (!label[0] && number <= known_by_number &&
+            os_exists(sensors->card->root, "%s/temp%d_input", sensors->hwmon.dir, number))
+            channel[number - 1] = number;
         for (size_t sensor = 0; sensor < SENSOR_COUNT; sensor++)
             if (text_index(label, sensor_kinds[sensor].labels, COUNT_OF(sensor_kinds[sensor].labels)) >= 0)
                 channel[sensor] = number;

@@ -12,9 +12,6 @@
 
 enum { EMERGENCY = THROTTLE_HW_SLOWDOWN | THROTTLE_HW_THERMAL };
 
-/* A GPU that was powered down for this share of the time did no work. */
-static const double IDLE_SHARE = 0.99;
-
 /* The files of the first graphics unit. */
 struct gt_files {
     const char *dir; /* under the card's */
@@ -64,7 +61,7 @@ static void find_gt(struct sensors *sensors)
     }
 }
 
-/* xe has such counters too, but holding one open keeps the card awake. */
+/* xe has such counters too, but while one is open, neither the card nor its graphics unit can power down. */
 static void open_counters(struct sensors *sensors)
 {
     const struct card *card = sensors->card;
@@ -182,7 +179,13 @@ void intel_read(struct sensors *sensors, double *value)
     fill(&value[GPU_CLOCK], if_positive(kept_number(&sensors->files, sensors->intel.clocks, names->actual)));
     fill(&value[GPU_THROTTLE], read_throttle(sensors));
     read_counters(sensors, value);
-    sensors->surely_idle = count_rate(&sensors->intel.idle, idle_ms / 1000, sensors->now) >= IDLE_SHARE;
+    sensors->awake_pct = 100 * (1 - count_rate(&sensors->intel.idle, idle_ms / 1000, sensors->now));
+}
+
+void intel_interrupt(struct sensors *sensors)
+{
+    for (size_t i = 0; i < sensors->intel.counter_count; i++)
+        sensors->intel.counters[i].busy = (struct last_count){ 0 };
 }
 
 void intel_close(struct sensors *sensors)

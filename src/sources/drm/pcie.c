@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { AMD = 0x1002, AMD_PROCESSORS = 0x1022, INTEL = 0x8086, SWITCH_DEPTH = 2, WIDEST_LINK = 32 };
+/* What a device that does not answer seems to say: every bit of the field is set. */
+enum { NO_ANSWER_WIDTH = 63 };
 
 double pcie_generation(double speed)
 {
@@ -37,6 +39,13 @@ bool pcie_climb(char path[OS_PATH_SIZE])
     return path[0];
 }
 
+/* Older chipsets have root ports with the same vendor id as a Radeon. */
+static bool is_part_of_card(const struct card *card, const char *bridge)
+{
+    return !text_after(strrchr(bridge, '/'), "/0000:00:") &&
+           os_read_number(card->root, "%s/vendor", bridge) == card->vendor_id;
+}
+
 /* Finds the two ends of the link to the slot. Returns whether the card has a switch of its own. */
 static bool locate(const struct card *card, char end[OS_PATH_SIZE], char port[OS_PATH_SIZE])
 {
@@ -51,8 +60,7 @@ static bool locate(const struct card *card, char end[OS_PATH_SIZE], char port[OS
     const bool is_amd = card->vendor_id == AMD, is_intel = card->vendor_id == INTEL;
     bool behind_switch = false;
 
-    while ((is_amd || (is_intel && depth < SWITCH_DEPTH)) && pcie_climb(bridge) &&
-           os_read_number(card->root, "%s/vendor", bridge) == card->vendor_id) {
+    while ((is_amd || (is_intel && depth < SWITCH_DEPTH)) && pcie_climb(bridge) && is_part_of_card(card, bridge)) {
         behind_switch = ++depth == SWITCH_DEPTH || is_amd;
         if (behind_switch)
             memcpy(end, bridge, OS_PATH_SIZE);
@@ -70,23 +78,20 @@ static struct link read_most(const struct card *card, const char *device)
                    os_read_number(card->root, "%s/max_link_width", device));
 }
 
-static void add_errors(double *sum, const struct card *card, const char *device, const char *file)
+static void add_errors(struct tally *tally, const struct card *card, const char *device, const char *file,
+                       const char *key)
 {
     char text[2048];
 
     os_read(text, sizeof text, card->root, "%s/%s", device, file);
-
-    const char *total = strstr(text, "TOTAL_ERR_"), *number = total ? strchr(total, ' ') : NULL;
-
-    if (number && number[1] >= '0' && number[1] <= '9')
-        *sum = fmax(*sum, 0) + (double)strtoull(number, NULL, 10);
+    tally_add(tally, text, key);
 }
 
-static void add_device_errors(double *value, const struct card *card, const char *device)
+static void add_device_errors(struct sensors *sensors, const char *device)
 {
-    add_errors(&value[GPU_PCIE_CORRECTED], card, device, "aer_dev_correctable");
-    add_errors(&value[GPU_PCIE_UNCORRECTED], card, device, "aer_dev_nonfatal");
-    add_errors(&value[GPU_PCIE_UNCORRECTED], card, device, "aer_dev_fatal");
+    add_errors(&sensors->pcie.corrected, sensors->card, device, "aer_dev_correctable", "TOTAL_ERR_COR");
+    add_errors(&sensors->pcie.uncorrected, sensors->card, device, "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL");
+    add_errors(&sensors->pcie.uncorrected, sensors->card, device, "aer_dev_fatal", "TOTAL_ERR_FATAL");
 }
 
 static bool has_slot(const struct card *card, const double *value)
@@ -111,16 +116,28 @@ void pcie_refresh(struct sensors *sensors, double *value)
         sensors->pcie.located = !isnan(sensors->pcie.card.gen);
     }
     /* Each end counts the errors in what it receives. */
-    add_device_errors(value, card, sensors->pcie.end);
+    add_device_errors(sensors, sensors->pcie.end);
     if (sensors->pcie.port[0])
-        add_device_errors(value, card, sensors->pcie.port);
+        add_device_errors(sensors, sensors->pcie.port);
     if (sensors->pcie.behind_switch)
-        add_device_errors(value, card, card->device);
+        add_device_errors(sensors, card->device);
+    value[GPU_PCIE_CORRECTED] = tally_take(&sensors->pcie.corrected);
+    value[GPU_PCIE_UNCORRECTED] = tally_take(&sensors->pcie.uncorrected);
 }
 
 static double lesser(double card, double slot)
 {
     return slot < card ? slot : card;
+}
+
+static struct link read_link(struct sensors *sensors)
+{
+    const double width = kept_number(&sensors->files, sensors->pcie.end, "current_link_width");
+    const struct link now = link_of(kept_number(&sensors->files, sensors->pcie.end, "current_link_speed"), width);
+
+    sensors->pcie.was_up |= !isnan(now.width);
+    sensors->pcie.dead_reads = sensors->pcie.was_up && width == NO_ANSWER_WIDTH ? sensors->pcie.dead_reads + 1 : 0;
+    return now;
 }
 
 void pcie_read(struct sensors *sensors, double *value)
@@ -130,8 +147,7 @@ void pcie_read(struct sensors *sensors, double *value)
 
     const struct link slot = sensors->pcie.slot, told = sensors->pcie.told;
     struct link card = sensors->pcie.card, most = card;
-    struct link now = link_of(kept_number(&sensors->files, sensors->pcie.end, "current_link_speed"),
-                              kept_number(&sensors->files, sensors->pcie.end, "current_link_width"));
+    struct link now = read_link(sensors);
 
     /*
      * With no switch in sight, as in a virtual machine, these may still be the files of the link inside the card.

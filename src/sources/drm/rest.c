@@ -8,6 +8,7 @@
 /* In seconds. The first is longer than a check, which should see every sensor. */
 static const double FIRST_PATIENCE = 6, LONGEST_PATIENCE = 600, PATIENCE_GROWTH = 5;
 static const double SUSPEND_MARGIN = 2, LONGEST_DELAY = 30;
+static const double TELLING_GROWTH_MB = 16;
 
 static bool drives_a_screen(const struct card *card)
 {
@@ -27,6 +28,12 @@ static bool drives_a_screen(const struct card *card)
     return found;
 }
 
+/* The count of those who need it awake. Not every kernel shows it. */
+static bool is_held_awake(const struct card *card)
+{
+    return os_read_number(card->root, "%s/power/runtime_usage", card->device) > 0;
+}
+
 double rest_needed(const struct card *card)
 {
     const double delay = os_read_number(card->root, "%s/power/autosuspend_delay_ms", card->device) / 1000;
@@ -41,17 +48,23 @@ double rest_needed(const struct card *card)
 bool rest_is_due(struct rest *rest, bool idle, double now)
 {
     if (!idle)
-        *rest = (struct rest){ .patience = rest->patience };
+        *rest = (struct rest){ 0 };
     else if (rest->idle_since == 0)
         rest->idle_since = now;
     return idle && now - rest->idle_since >= fmax(rest->patience, FIRST_PATIENCE);
 }
 
-void rest_begin(struct rest *rest, double needed, double now)
+void rest_begin(struct rest *rest, double needed, double vram_mb, double now)
 {
+    rest->vram_mb = vram_mb;
     rest->idle_since = 0;
     if (!isnan(needed)) {
         rest->until = now + needed;
         rest->patience = fmin(fmax(rest->patience, FIRST_PATIENCE) * PATIENCE_GROWTH, LONGEST_PATIENCE);
     }
+}
+
+bool rest_is_broken(const struct rest *rest, const struct card *card, double vram_mb)
+{
+    return vram_mb - rest->vram_mb > TELLING_GROWTH_MB || is_held_awake(card);
 }

@@ -220,8 +220,8 @@ static double glance_at(const struct scan *scan, struct scanned_process *process
 {
     const unsigned open_count = count_descriptors(scan, process->pid);
 
-    if (!scan->swept && scan->count > CROWD && open_count > 0 && open_count <= STANDARD_STREAMS)
-        return 1;
+    if (!scan->swept && scan->count > CROWD && open_count <= STANDARD_STREAMS)
+        process->open_count = open_count;
     if (open_count > 0 && open_count == process->open_count && process->glances++ < MOST_GLANCES)
         return 1;
     process->open_count = open_count;

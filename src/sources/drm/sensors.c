@@ -3,7 +3,9 @@
 #include "model/alloc.h"
 #include "os/clock.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A refresh comes this often, in seconds, and less often where the firmware makes it slow. */
 static const double QUICKEST_REFRESH = 1.9, SLOWEST_REFRESH = 30, REFRESH_TIME_SHARE = 0.005;
@@ -14,7 +16,7 @@ struct sensors *sensors_new(const struct card *card)
 
     sensors->card = card;
     sensors->files.root = card->root;
-    metric_set_unknown(sensors->amd.before.value, FW_FIELD_COUNT);
+    sensors_interrupt(sensors);
     return sensors;
 }
 
@@ -32,6 +34,26 @@ double count_rate(struct last_count *last, double count, double now)
 
     *last = (struct last_count){ .count = count, .time = now };
     return rate;
+}
+
+void tally_add(struct tally *tally, const char *text, const char *key)
+{
+    const char *found = strstr(text, key), *number = found ? found + strlen(key) : "";
+
+    number += strspn(number, " \t");
+    if (isdigit((unsigned char)*number)) {
+        tally->sum += (double)strtoull(number, NULL, 10);
+        tally->parts++;
+    }
+}
+
+double tally_take(struct tally *tally)
+{
+    const bool whole = tally->parts > 0 && tally->parts >= tally->most_parts;
+    const double sum = whole ? tally->sum : NAN;
+
+    *tally = (struct tally){ .most_parts = whole ? tally->parts : tally->most_parts };
+    return sum;
 }
 
 static void other_refresh(struct sensors *sensors, double *value)
@@ -70,8 +92,10 @@ static void refresh(struct sensors *sensors)
     drivers[sensors->card->driver].refresh(sensors, sensors->slow);
     pcie_refresh(sensors, sensors->slow);
 
-    const double pause = (os_monotonic() - sensors->now) / REFRESH_TIME_SHARE;
+    /* One slow refresh may only have waited for a CPU. */
+    const double took = os_monotonic() - sensors->now, pause = fmin(took, sensors->refresh_took) / REFRESH_TIME_SHARE;
 
+    sensors->refresh_took = took;
     sensors->next_refresh = sensors->now + fmin(fmax(pause, QUICKEST_REFRESH), SLOWEST_REFRESH);
 }
 
@@ -92,4 +116,28 @@ void sensors_read(struct sensors *sensors, double *value)
 
     if (sensors->held_reasons)
         value[GPU_THROTTLE] = throttle_bits(value[GPU_THROTTLE]) | sensors->held_reasons;
+}
+
+void sensors_peek(struct sensors *sensors, double *value)
+{
+    value[GPU_VRAM_TOTAL] = sensors->slow[GPU_VRAM_TOTAL];
+    value[GPU_SHARED_TOTAL] = sensors->slow[GPU_SHARED_TOTAL];
+    if (sensors->card->driver == DRIVER_AMDGPU)
+        amdgpu_read_memory(sensors, value);
+}
+
+void sensors_interrupt(struct sensors *sensors)
+{
+    sensors->hwmon.energy = sensors->intel.idle = sensors->busy_time = (struct last_count){ 0 };
+    sensors->amd.xgmi_read = sensors->amd.xgmi_written = (struct last_count){ 0 };
+    metric_set_unknown(sensors->amd.before.value, FW_FIELD_COUNT);
+    sensors->awake_pct = NAN;
+    sensors->pcie.dead_reads = 0;
+    intel_interrupt(sensors);
+}
+
+/* One such read may have met the card as it powered down. */
+bool sensors_off_bus(const struct sensors *sensors)
+{
+    return sensors->pcie.dead_reads > 1;
 }

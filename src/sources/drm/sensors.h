@@ -19,6 +19,12 @@ struct last_count {
     double count, time;
 };
 
+/* A sum of the counters in several files. */
+struct tally {
+    double sum;
+    unsigned parts, most_parts;
+};
+
 struct link {
     double gen, width;
 };
@@ -28,10 +34,11 @@ struct sensors {
     struct kept_files files;
     double now;                    /* of this read, on os_monotonic */
     double next_refresh;           /* likewise */
+    double refresh_took;           /* in seconds, the last time */
     double slow[GPU_METRIC_COUNT]; /* what the latest refresh found */
     char note[80];                 /* what could not be understood in this read */
     unsigned held_reasons;         /* throttle reasons that an operator's setting causes */
-    bool surely_idle;              /* it was powered down nearly all the time since the previous read */
+    double awake_pct;              /* of the time since the previous read, which its use cannot exceed; or NaN */
 
     struct {
         char dir[OS_PATH_SIZE];
@@ -46,12 +53,16 @@ struct sensors {
         char port[OS_PATH_SIZE];    /* the slot's end, or empty */
         struct link card, slot;     /* the most that each can do */
         struct link told, told_max; /* by the firmware */
+        bool was_up;                /* the link has been seen to work */
+        unsigned dead_reads;        /* in a row since then */
+        struct tally corrected, uncorrected;
     } pcie;
 
     struct {
         struct firmware_table before;
         struct last_count xgmi_read, xgmi_written;
         double before_time, heat_ns, power_ns;
+        struct tally corrected, uncorrected, xgmi_errors;
     } amd;
 
     struct {
@@ -71,6 +82,12 @@ struct sensors *sensors_new(const struct card *card);
 void sensors_free(struct sensors *sensors);
 /* Reads an awake card. It may block. */
 void sensors_read(struct sensors *sensors, double *value);
+/* Reads only what the kernel answers from its memory. */
+void sensors_peek(struct sensors *sensors, double *value);
+/* Says that reads were left out. A rate over such a gap would pass the card's sleep off as its present state. */
+void sensors_interrupt(struct sensors *sensors);
+/* Whether a card that has not suspended has stopped answering on its bus. */
+bool sensors_off_bus(const struct sensors *sensors);
 
 /* The parts */
 
@@ -93,14 +110,21 @@ static inline double if_percent(double reading)
 /* A counter's growth per second. Unknown at first, after a gap in its readings, and when it went back. */
 double count_rate(struct last_count *last, double count, double now);
 
+/* Adds the number that follows key in text, if there is one. */
+void tally_add(struct tally *tally, const char *text, const char *key);
+/* Gives the sum and starts the next. It is unknown while a part is missing, whose return would look like growth. */
+double tally_take(struct tally *tally);
+
 void hwmon_refresh(struct sensors *sensors, double *value);
 void hwmon_read(struct sensors *sensors, double *value);
 
 void amdgpu_refresh(struct sensors *sensors, double *value);
 void amdgpu_read(struct sensors *sensors, double *value);
+void amdgpu_read_memory(struct sensors *sensors, double *value);
 
 void intel_refresh(struct sensors *sensors, double *value);
 void intel_read(struct sensors *sensors, double *value);
+void intel_interrupt(struct sensors *sensors);
 void intel_close(struct sensors *sensors);
 
 /* The generation that runs at so many gigatransfers a second, or NaN. */

@@ -47,7 +47,8 @@ static enum proc_kind kind_of(const struct process_usage *process)
 
     const double *work = drawing_in(now) + fmax(now[ENGINE_COMPUTE], 0) >= TELLING_SHARE ? now : process->work;
 
-    if (process->rocm_bytes > 0 || work[ENGINE_COMPUTE] > drawing_in(work) || (process->rocm && drawing_in(work) == 0))
+    if (process->rocm_bytes > 0 || process->has_runtime || work[ENGINE_COMPUTE] > drawing_in(work) ||
+        (process->rocm && drawing_in(work) == 0))
         return PROC_COMPUTE;
     return drawing_in(work) > 0 ? PROC_GRAPHICS : PROC_KIND_UNKNOWN;
 }
@@ -88,7 +89,7 @@ void summary_fill(struct summary *summary, const struct card_usage *usage)
 {
     bool measured = false;
 
-    *summary = (struct summary){ .vram_mb = NAN, .processes = summary->processes };
+    *summary = (struct summary){ .vram_mb = NAN, .shared_mb = NAN, .processes = summary->processes };
     for (size_t i = 0; i < usage->process_count; i++) {
         measured |= usage->processes[i].measured;
         if (has_only_opened(&usage->processes[i]))
@@ -97,12 +98,21 @@ void summary_fill(struct summary *summary, const struct card_usage *usage)
         struct process_summary *process = APPEND(summary->processes, summary->count);
 
         summarize_process(process, &usage->processes[i], usage->card);
-        summary->has_compute |= process->kind == PROC_COMPUTE;
+        summary->has_rocm |= usage->processes[i].rocm;
         if (!isnan(process->value[PROC_VRAM]))
             summary->vram_mb = fmax(summary->vram_mb, 0) + process->value[PROC_VRAM];
+        if (!isnan(process->value[PROC_SHARED]))
+            summary->shared_mb = fmax(summary->shared_mb, 0) + process->value[PROC_SHARED];
     }
     split(&usage->shares, measured && usage->card->driver == DRIVER_AMDGPU, &summary->util, &summary->encoder,
           &summary->decoder);
+}
+
+void summary_blank(struct summary *summary)
+{
+    summary->util = summary->encoder = summary->decoder = summary->vram_mb = summary->shared_mb = NAN;
+    for (size_t i = 0; i < summary->count; i++)
+        metric_set_unknown(summary->processes[i].value, PROC_METRIC_COUNT);
 }
 
 void summary_add_processes(const struct summary *summary, struct snapshot *out)

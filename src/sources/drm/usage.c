@@ -8,11 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A client that is this busy is worth a look at what it has loaded. */
+static const double BUSY_PCT = 10;
+
 /* One open of a GPU, which dup, fork and passing over a socket can show in many descriptors. */
 struct client {
     struct card_usage *card;
     uint64_t id;
     bool counted; /* in this tick */
+    bool runtime_checked, has_runtime;
     double time;
     struct fdinfo info; /* with each counter at the highest that it has been */
 };
@@ -60,15 +64,33 @@ static void add_share(struct engine_shares *shares, const char *name, double sha
     shares->engines[at].share = fmin(shares->engines[at].share + share, 100);
 }
 
+static const struct engine_counters *find_engine(const struct fdinfo *info, const char *name)
+{
+    for (size_t i = 0; i < info->engine_count; i++)
+        if (text_equal(info->engines[i].name, name))
+            return &info->engines[i];
+    return NULL;
+}
+
 /* amdgpu has no line for an engine until its first use. */
 static struct engine_counters engine_before(const struct client *client, const char *name)
 {
+    const struct engine_counters *known = find_engine(&client->info, name);
     const double start = client->card->card->driver == DRIVER_AMDGPU ? 0 : NAN;
 
-    for (size_t i = 0; i < client->info.engine_count; i++)
-        if (text_equal(client->info.engines[i].name, name))
-            return client->info.engines[i];
-    return (struct engine_counters){ .busy_ns = start, .cycles = NAN, .total_cycles = NAN };
+    return known ? *known : (struct engine_counters){ .busy_ns = start, .cycles = NAN, .total_cycles = NAN };
+}
+
+/* A read that was cut short lacks engines. They stay, as unknown, or all their past would seem new on their return. */
+static void keep_missing_engines(struct fdinfo *info, const struct fdinfo *before)
+{
+    for (size_t i = 0; i < before->engine_count && info->engine_count < MAX_ENGINES; i++) {
+        struct engine_counters engine = before->engines[i];
+
+        engine.busy_ns = engine.cycles = engine.total_cycles = NAN;
+        if (!find_engine(info, engine.name))
+            info->engines[info->engine_count++] = engine;
+    }
 }
 
 static void hold(double *counter, double before)
@@ -92,24 +114,33 @@ static double measure(struct engine_counters *now, const struct engine_counters 
     return 100 * share / now->capacity;
 }
 
-static void count_client(struct client *client, struct fdinfo *info, int pid)
+static void count_client(struct client *client, struct fdinfo *info, const char *root, int pid)
 {
     struct process_usage *process = usage_of(client->card, pid);
     const double now = os_monotonic();
     const bool measured = client->time > 0 && now > client->time;
+    bool whole = measured, renders = false;
 
+    keep_missing_engines(info, &client->info);
     for (struct engine_counters *engine = info->engines; engine < info->engines + info->engine_count; engine++) {
         if (measured) {
             const struct engine_counters before = engine_before(client, engine->name);
             const double share = measure(engine, &before, now - client->time);
 
+            whole &= !isnan(share);
+            renders |= share >= BUSY_PCT && engine_class_of(engine->name) == ENGINE_GRAPHICS;
             add_share(&process->shares, engine->name, share);
             add_share(&client->card->shares, engine->name, share);
         }
         add_known(&process->work[engine_class_of(engine->name)],
                   isnan(engine->busy_ns) ? engine->cycles : engine->busy_ns);
     }
-    process->measured |= measured;
+    if (renders && !client->runtime_checked) {
+        client->has_runtime = runtime_is_loaded(root, pid);
+        client->runtime_checked = true;
+    }
+    process->has_runtime |= client->has_runtime;
+    process->measured |= whole;
     add_known(&process->device_bytes, info->device_bytes);
     add_known(&process->host_bytes, info->host_bytes);
     add_known(&process->evicted_bytes, info->evicted_bytes);
@@ -190,7 +221,7 @@ static void read_descriptor(const struct tick *tick, struct descriptor *descript
         *client = (struct client){ .card = descriptor->card, .id = descriptor->client_id };
     }
     if (!client->counted)
-        count_client(client, &info, pid);
+        count_client(client, &info, usage->scan.root, pid);
 }
 
 /* A shared client goes to the first process that has it, which is mostly the parent that opened it. */

@@ -17,9 +17,10 @@ struct engine_shares {
 struct process_usage {
     int pid;
     struct engine_shares shares;
-    bool measured;                   /* a client of it has been read twice */
+    bool measured;                   /* a client of it has been read twice, in full */
     double work[ENGINE_CLASS_COUNT]; /* ever, in the driver's own unit */
     double device_bytes, host_bytes, evicted_bytes;
+    bool has_runtime;  /* it is busy on the graphics engine, with a compute runtime loaded */
     bool rocm;         /* it has opened KFD */
     double rocm_bytes; /* what KFD says that it holds on this card */
 };
@@ -48,6 +49,8 @@ void usage_free(struct usage *usage);
 
 /* The entry of a process, which is added if there is none. */
 struct process_usage *usage_of(struct card_usage *card, int pid);
+/* Whether a process has a compute runtime loaded, and nothing to draw with. It reads its maps, so ask once. */
+bool runtime_is_loaded(const char *root, int pid);
 /* Adds what KFD knows. The topology is read once, and again after kfd_forget. */
 void kfd_update(struct usage *usage, struct card_usage *const *cards, size_t count);
 void kfd_forget(struct usage *usage);
