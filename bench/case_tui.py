@@ -13,7 +13,7 @@ from support.driver import Driver
 from support.terminal import DOWN, ENTER, TAB, UP, Terminal
 
 SIZES = [(80, 24), (120, 40), (250, 70)]
-PROCESSES, SETTLE_S, QUIET_S, ROUNDS = 32, 6, 12, 20
+PROCESSES, FIRST_PAINT_S, QUIET_S, ROUNDS = 32, 1.5, 10, 20
 FRAME_END_S = 0.002  # a frame is one write, which the terminal may hand over in pieces
 # Each changes the screen, and the round ends where it began.
 KEYS = [DOWN, UP, "?", "?", TAB, "g", ENTER, "g", "r", "r"]
@@ -39,15 +39,15 @@ def key_times(terminal: Terminal) -> str:
 def measure(driver: Driver, size: tuple[int, int]) -> list[str]:
     with Terminal(size=size, env=driver.env) as terminal:
         terminal.wait_for("sleep")
-        # Rates arrive with the second reading, and hints a few seconds later.
-        terminal.watch(SETTLE_S)
-        quiet = terminal.watch(QUIET_S) / QUIET_S
+        # The first paint ends with the second reading, which brings the rates. A hint comes in the seconds after.
+        terminal.watch(FIRST_PAINT_S)
+        early, later = (terminal.watch(QUIET_S) / QUIET_S for _ in range(2))
         healthy = key_times(terminal)
         driver.hang()
         terminal.wait_until(lambda: b"LOST" in terminal.output)
         hung = key_times(terminal)
         driver.heal()
-    return ["%dx%d" % size, f"{quiet:.0f}", healthy, hung]
+    return ["%dx%d" % size, f"{early:.0f}", f"{later:.0f}", healthy, hung]
 
 
 def run(folder: Path) -> None:
@@ -56,7 +56,13 @@ def run(folder: Path) -> None:
     try:
         for number, sleeper in enumerate(sleepers):
             driver.gpus[number % 8].busy().add_process(sleeper.pid, vram_mb=1000 + number)
-        heading = ["Terminal", "Bytes/s, unchanged", "Key, ms (median / p99)", "Key while the driver hangs"]
+        heading = [
+            "Terminal",
+            "Bytes/s, first 10 s",
+            "Next 10 s",
+            "Key, ms (median / p99)",
+            "Key while the driver hangs",
+        ]
         print_table(heading, [measure(driver, size) for size in SIZES])
     finally:
         for sleeper in sleepers:

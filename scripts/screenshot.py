@@ -52,6 +52,8 @@ def paint(screen: Any, light: bool) -> Any:
                 ink, paper = paper, ink
             if paper != ground:
                 draw.rectangle((x, y, x + CELL_W - 1, y + CELL_H - 1), fill=paper)
+            if cell.underscore:
+                draw.line((x, y + CELL_H - 1, x + CELL_W - 1, y + CELL_H - 1), fill=ink)
             if cell.data.strip() and not paint_shape(draw, x, y, cell.data, ink):
                 draw.text((x, y), cell.data, font=fonts[cell.bold], fill=ink)
     return image

@@ -28,7 +28,7 @@ static const char *explain(int error)
     case ENOENT:
         return "it has ended";
     case EPERM:
-        return "permission was denied";
+        return "permission was denied; its own user or root may signal it";
     case ENOSYS:
         return "this kernel cannot pin a process (Linux 5.3 can)";
     default:
@@ -57,6 +57,11 @@ static const char *check_identity(int pid, uint64_t start)
     return stat_field(stat, FIELD_START) == start ? NULL : "it has ended, and another process has its pid";
 }
 
+static const char *send(const struct os_victim *victim, int number)
+{
+    return syscall(SYS_pidfd_send_signal, victim->fd, number, NULL, 0) == 0 ? NULL : explain(errno);
+}
+
 const char *os_victim_pin(struct os_victim *victim, int pid, uint64_t start)
 {
     if (pid == 1)
@@ -73,6 +78,9 @@ const char *os_victim_pin(struct os_victim *victim, int pid, uint64_t start)
 
     const char *refusal = check_identity(pid, start);
 
+    /* Signal 0 only asks for permission, which spares the user a question that could lead nowhere. */
+    if (!refusal)
+        refusal = send(victim, 0);
     if (refusal)
         os_victim_release(victim);
     return refusal;
@@ -80,7 +88,7 @@ const char *os_victim_pin(struct os_victim *victim, int pid, uint64_t start)
 
 const char *os_victim_signal(const struct os_victim *victim, const struct os_signal *signal)
 {
-    return syscall(SYS_pidfd_send_signal, victim->fd, signal->number, NULL, 0) == 0 ? NULL : explain(errno);
+    return send(victim, signal->number);
 }
 
 void os_victim_release(struct os_victim *victim)

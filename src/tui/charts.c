@@ -127,14 +127,34 @@ struct chart node_chart(const struct ui *ui, enum node_metric metric)
                        labels[metric].ink);
 }
 
+unsigned clock_reasons_seen(const struct ui *ui, const struct gpu *gpu)
+{
+    const struct track *track = timeline_gpu(ui->timeline, gpu);
+    unsigned seen = throttle_bits(gpu->value[GPU_THROTTLE]);
+
+    for (size_t back = 0; back < ui->window.count; back++)
+        seen |= throttle_bits(window_value(&ui->window, track, GPU_THROTTLE, back));
+    return seen;
+}
+
+/* Of a GPU that was slowed, the clock tells more than the memory. */
+static enum gpu_metric in_order_of_interest(enum gpu_metric metric, bool slowed)
+{
+    if (slowed && (metric == GPU_VRAM_USED || metric == GPU_CLOCK))
+        return metric == GPU_CLOCK ? GPU_VRAM_USED : GPU_CLOCK;
+    return metric;
+}
+
 int charts_of_gpu(const struct ui *ui, const struct gpu *gpu, struct chart *out, int limit)
 {
+    const bool slowed = clock_reasons_seen(ui, gpu) & GRAVE_CLOCK_REASONS;
     int count = 0;
 
     /* Those with a recipe once they have any reading; then any other that has changed. */
     for (size_t i = 0; i < COUNT_OF(recipes) + GPU_METRIC_COUNT && count < limit; i++) {
         const bool usual = i < COUNT_OF(recipes);
-        const enum gpu_metric metric = usual ? recipes[i].metric : (enum gpu_metric)(i - COUNT_OF(recipes));
+        const enum gpu_metric metric =
+            usual ? in_order_of_interest(recipes[i].metric, slowed) : (enum gpu_metric)(i - COUNT_OF(recipes));
         double low = NAN, high = NAN;
 
         if (!usual && (recipe_for(metric) || metric == GPU_THROTTLE))
@@ -165,17 +185,22 @@ void charts_draw(struct ui *ui, struct rect place, const struct chart *charts, i
     }
 }
 
-struct words charts_span(const struct ui *ui)
+struct words charts_length(const struct ui *ui)
 {
     /* While history fills, the span is rounded so that it does not tick. */
-    enum { ROUND_TO_S = 5 };
+    enum { ROUND_TO_S = 10 };
     const double seconds = ui->window.span;
-    const struct words span = words_for_span(seconds < ROUND_TO_S ? seconds : ROUND_TO_S * round(seconds / ROUND_TO_S));
+
+    return seconds < ROUND_TO_S ? (struct words){ "<10s" } : words_for_span(ROUND_TO_S * floor(seconds / ROUND_TO_S));
+}
+
+struct words charts_span(const struct ui *ui)
+{
     struct words words;
 
     if (ui->paused || ui->feed->playback)
-        TEXT_FORMAT(words.text, "%s to %s", span.text, figure_time(ui->report->snapshot->ts).text);
+        TEXT_FORMAT(words.text, "%s to %s", charts_length(ui).text, figure_time(ui->report->snapshot->ts).text);
     else
-        TEXT_FORMAT(words.text, "last %s", span.text);
+        TEXT_FORMAT(words.text, "last %s", charts_length(ui).text);
     return words;
 }

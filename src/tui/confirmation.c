@@ -45,13 +45,14 @@ static void draw_choices(struct ui *ui, struct rect place)
         draw_in(&ui->screen, cut_left(&line, NAME_WIDTH), BOLD, os_signals[i].name);
         draw_in(&ui->screen, line, INK_DIM, os_signals[i].effect);
         if (chosen)
-            screen_select(&ui->screen, row);
+            screen_back(&ui->screen, row, SELECTED);
     }
 }
 
 void confirmation_draw(struct ui *ui, struct rect body)
 {
     enum { WIDTH = 62, COMMAND_ROWS = 3, OTHER_ROWS = 4 };
+    static const char keys[] = "y sends it · Esc cancels · ↑↓ another signal";
     struct screen *screen = &ui->screen;
     const struct confirmation *asked = &ui->confirmation;
     const int command_rows =
@@ -63,12 +64,12 @@ void confirmation_draw(struct ui *ui, struct rect body)
 
     cut_left(&place, 1);
     cut_right(&place, 1);
-    if (place.w > WIDTH / 2)
-        TEXT_FORMAT(text, "Send SIG%s to pid %d, of user %s?", os_signals[asked->signal].name, asked->pid, asked->user);
-    else
+    TEXT_FORMAT(text, "Send SIG%s to pid %d, of user %s?", os_signals[asked->signal].name, asked->pid, asked->user);
+    if (draw_measure(screen, text) > place.w)
         TEXT_FORMAT(text, "%s pid %d?", os_signals[asked->signal].name, asked->pid);
     draw_in(screen, cut_top(&place, 1), INK_WARNING | BOLD, text);
-    draw_in(screen, cut_bottom(&place, 1), INK_ACCENT, "y sends it · Esc cancels · ↑↓ another signal");
+    draw_in(screen, cut_bottom(&place, 1), INK_ACCENT,
+            place.w >= draw_measure(screen, keys) ? keys : "y: yes · Esc: no");
     draw_wrapped(screen, cut_top(&place, command_rows), INK_TEXT, asked->command);
     cut_top(&place, 1);
     if (roomy)

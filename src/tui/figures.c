@@ -69,6 +69,17 @@ struct words figure_size(double bytes)
     return figure_fixed(bytes, unit >= 3 && bytes < 9.95, units[unit]);
 }
 
+struct words figure_memory(double used_mb, double total_mb)
+{
+    enum { SMALL_MB = 1000 };
+    const bool small = total_mb < SMALL_MB;
+    const double unit = small ? 1 : KIB, used = used_mb / unit;
+
+    if (isnan(total_mb))
+        return figure_size(used_mb * MIB);
+    return figure_ratio(figure_fixed(used, !small && used < 9.95, ""), figure(total_mb / unit, small ? "M" : "G"));
+}
+
 static int decimals_for(double value)
 {
     return value == round(value) || fabs(value) >= 10 ? 0 : fabs(value) >= 1 ? 1 : 2;

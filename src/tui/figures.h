@@ -14,6 +14,8 @@ struct words figure_ratio(struct words part, struct words whole);
 struct words figure_link(double generation, double lanes);
 /* For a narrow column: "512M", "1.5G", "122G". */
 struct words figure_size(double bytes);
+/* "61/80G", "512/980M"; the use alone when the total is unknown. */
+struct words figure_memory(double used_mb, double total_mb);
 /* In a metric's unit, with room to spare: "61.0 GiB", "88°C", "12 MiB/s". */
 struct words figure_in(double value, const char *unit);
 /* For a graph's axis, where the title has the unit: "80G", "700". */

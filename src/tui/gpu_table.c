@@ -1,6 +1,7 @@
 #include "tui/gpu_table.h"
 
 #include "model/alloc.h"
+#include "tui/charts.h"
 #include "tui/figures.h"
 #include "tui/graph.h"
 #include "tui/panel.h"
@@ -18,10 +19,10 @@ static const struct column all_columns[GPU_COLUMN_COUNT] = {
     [COLUMN_INDEX] = { "GPU", 3, .right = true },
     [COLUMN_NAME] = { "NAME", 12, 24, .rank = NAME_RANK_IF_ALIKE },
     [COLUMN_BUSY] = { "BUSY", 4, .right = true },
-    [COLUMN_HISTORY] = { "", 7, 80, .rank = 4 },
-    [COLUMN_SM] = { "SM", 4, .rank = 6, .right = true },
-    [COLUMN_TENSOR] = { "TENSOR", 6, .rank = 11, .right = true },
-    [COLUMN_MEM_BUSY] = { "MEM BW", 6, .rank = 11, .right = true },
+    [COLUMN_HISTORY] = { "", 7, 100, .rank = 4 },
+    [COLUMN_SM] = { "SM", 4, .right = true },
+    [COLUMN_TENSOR] = { "TENSOR", 6, .right = true },
+    [COLUMN_MEM_BUSY] = { "MEM BW", 6, .right = true },
     [COLUMN_MEMORY] = { "MEMORY", 7, .rank = 1, .right = true },
     [COLUMN_MEM_METER] = { "", 5, 20, .rank = 7 },
     [COLUMN_TEMP] = { "°C", 3, .rank = 2, .right = true },
@@ -47,18 +48,6 @@ enum gpu_metric gpu_busy_metric(const struct gpu *gpu)
     return isnan(gpu->value[GPU_UTIL]) && !isnan(gpu->value[GPU_SM_ACTIVE]) ? GPU_SM_ACTIVE : GPU_UTIL;
 }
 
-/* "61/80G", "512/980M"; the use alone when the total is unknown. */
-static struct words memory_words(double used_mb, double total_mb)
-{
-    enum { SMALL_CARD_MB = 1000 };
-    const bool small = total_mb < SMALL_CARD_MB;
-    const double unit = small ? 1 : KIB, used = used_mb / unit;
-
-    if (isnan(total_mb))
-        return figure_size(used_mb * MIB);
-    return figure_ratio(figure_fixed(used, !small && used < 9.95, ""), figure(total_mb / unit, small ? "M" : "G"));
-}
-
 static struct words power_words(double watts, double limit)
 {
     return isnan(limit) ? figure(watts, "W") : figure_ratio(figure(watts, ""), figure(limit, "W"));
@@ -67,6 +56,34 @@ static struct words power_words(double watts, double limit)
 static void widen(struct column *column, struct words words)
 {
     column->width = larger(column->width, (int)strlen(words.text));
+}
+
+/* Rates come a reading later than the rest. They take their room from the history, so that no other column moves. */
+static void fit_with_rates(struct gpu_table *table, struct rect line)
+{
+    enum { SHORTEST_HISTORY = 7, SHORTEST_AIRY_HISTORY = 14 };
+    const bool airy = line.w >= NARROWEST_AIRY;
+    struct rect *history = &table->places[COLUMN_HISTORY];
+    struct column others[GPU_COLUMN_COUNT];
+
+    memcpy(others, table->columns, sizeof others);
+    others[COLUMN_SM].width = others[COLUMN_TENSOR].width = others[COLUMN_MEM_BUSY].width = 0;
+    others[COLUMN_HISTORY].width = airy ? line.w / 4 : larger(SHORTEST_HISTORY, line.w / 6);
+    columns_fit(others, GPU_COLUMN_COUNT, line, table->places);
+
+    int room = history->w - (airy ? SHORTEST_AIRY_HISTORY : SHORTEST_HISTORY), taken = 0;
+
+    for (enum gpu_column rate = COLUMN_SM; rate <= COLUMN_MEM_BUSY; rate++) {
+        const int needed = table->columns[rate].width + 1 + airy;
+
+        if (table->columns[rate].width > 0 && taken + needed <= room) {
+            taken += needed;
+            table->places[rate] = (struct rect){ taken - table->columns[rate].width, 0, table->columns[rate].width, 1 };
+        }
+    }
+    history->w -= taken;
+    for (enum gpu_column rate = COLUMN_SM; rate <= COLUMN_MEM_BUSY; rate++)
+        table->places[rate].x += history->x + history->w;
 }
 
 void gpu_table_fit(struct gpu_table *table, const struct report *report, struct rect line)
@@ -87,7 +104,7 @@ void gpu_table_fit(struct gpu_table *table, const struct report *report, struct 
         const struct gpu *gpu = &snapshot->gpus[i];
 
         /* By the limits and not the readings, so that columns stay put. */
-        widen(&columns[COLUMN_MEMORY], memory_words(gpu->value[GPU_VRAM_TOTAL], gpu->value[GPU_VRAM_TOTAL]));
+        widen(&columns[COLUMN_MEMORY], figure_memory(gpu->value[GPU_VRAM_TOTAL], gpu->value[GPU_VRAM_TOTAL]));
         widen(&columns[COLUMN_POWER], power_words(gpu->value[GPU_POWER_LIMIT], gpu->value[GPU_POWER_LIMIT]));
         columns[COLUMN_INDEX].width = larger(columns[COLUMN_INDEX].width, 2 + (int)strlen(figure(gpu->index, "").text));
         longest_name = larger(longest_name, (int)strlen(gpu_short_name(gpu)));
@@ -101,15 +118,19 @@ void gpu_table_fit(struct gpu_table *table, const struct report *report, struct 
 
     if (line.w < NARROWEST_WHOLE && longest_why <= SHORT_WHY_WIDTH)
         columns[COLUMN_WHY].width = SHORT_WHY_WIDTH;
-    if (line.w >= NARROWEST_AIRY)
-        columns[COLUMN_HISTORY].width = line.w / 6;
-    columns_fit(columns, GPU_COLUMN_COUNT, line, table->places);
+    fit_with_rates(table, line);
 }
 
 void gpu_table_draw_titles(struct ui *ui, const struct gpu_table *table, int y, unsigned style)
 {
     for (size_t i = 0; i < GPU_COLUMN_COUNT; i++)
         panel_label(ui, on_row(table->places[i], y), style, table->columns[i].title, table->columns[i].right);
+
+    const struct rect history = on_row(table->places[COLUMN_HISTORY], y);
+    const struct words span = charts_span(ui);
+
+    draw_in(&ui->screen, history, INK_DIM,
+            draw_measure(&ui->screen, span.text) <= history.w ? span.text : charts_length(ui).text);
 }
 
 struct row {
@@ -139,7 +160,7 @@ static void put(const struct row *row, enum gpu_column column, unsigned style, s
 static void put_memory(const struct row *row, double used_mb, double total_mb)
 {
     graph_meter(row->screen, place_of(row, COLUMN_MEM_METER), used_mb / total_mb, INK_MEMORY);
-    put(row, COLUMN_MEMORY, INK_TEXT, memory_words(used_mb, total_mb));
+    put(row, COLUMN_MEMORY, INK_TEXT, figure_memory(used_mb, total_mb));
 }
 
 static void put_readings(const struct row *row, const struct gpu *gpu, unsigned alarm)
@@ -147,7 +168,7 @@ static void put_readings(const struct row *row, const struct gpu *gpu, unsigned 
     const double *v = gpu->value;
     const unsigned reasons = throttle_bits(v[GPU_THROTTLE]);
     const bool hot = reasons & (THROTTLE_SW_THERMAL | THROTTLE_HW_THERMAL);
-    const bool slowed = hot || reasons & (THROTTLE_HW_SLOWDOWN | THROTTLE_POWER_BRAKE);
+    const bool slowed = reasons & GRAVE_CLOCK_REASONS;
     const bool shares_memory = !(v[GPU_VRAM_TOTAL] > 0) && !isnan(v[GPU_SHARED_USED]);
 
     put(row, COLUMN_BUSY, BOLD, figure(v[gpu_busy_metric(gpu)], "%"));
@@ -201,9 +222,8 @@ void gpu_table_draw_gpu(struct ui *ui, const struct gpu_table *table, int y, siz
     put(&row, COLUMN_INDEX, BOLD, figure(gpu->index, ""));
     draw_in(row.screen, place_of(&row, COLUMN_NAME), INK_TEXT, gpu_short_name(gpu));
     if (gpu->state == GPU_OK) {
-        /* Healthy GPUs are drawn quietly, so that the eye goes to the others. */
         graph_sparkline(row.screen, place_of(&row, COLUMN_HISTORY), &ui->window, timeline_gpu(ui->timeline, gpu),
-                        gpu_busy_metric(gpu), alarmed ? look.ink : INK_WORK | FADED);
+                        gpu_busy_metric(gpu), INK_WORK | FADED);
         put_readings(&row, gpu, alarmed ? look.ink | BOLD : INK_TEXT);
     } else {
         put_state(&row, gpu, look.ink);

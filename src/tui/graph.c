@@ -31,17 +31,11 @@ uint32_t graph_level(double share)
 void graph_sparkline(struct screen *screen, struct rect place, const struct window *window, const struct track *track,
                      int column, unsigned style)
 {
-    /* Growing a few cells at a time costs a slow link half of what growing by one does. */
-    enum { GROWTH = 4 };
-    const int frames = (int)window->count;
-    const int cells = frames >= place.w ? place.w : frames < GROWTH || window->full ? frames : frames - frames % GROWTH;
+    double percents[MAX_GRAPH_POINTS];
 
-    for (int back = 0; back < cells; back++) {
-        const double percent = window_value(window, track, column, (size_t)back);
-
-        screen_put(screen, place.x + place.w - 1 - back, place.y, graph_level(percent / 100),
-                   isnan(percent) ? INK_LINE : style);
-    }
+    window_sample(window, track, column, BLEND_MEAN, percents, place.w);
+    for (int x = 0; x < place.w; x++)
+        screen_put(screen, place.x + x, place.y, graph_level(percents[x] / 100), isnan(percents[x]) ? INK_LINE : style);
 }
 
 /* The next of 1, 1.5, 2, 3... times a power of ten, in the unit that its label will have. */
@@ -146,6 +140,7 @@ static void draw_title(struct screen *screen, struct rect line, const struct cha
 {
     const struct words now = figure_in(chart->now, chart->metric->unit);
     const struct words limit = figure_in(chart->line, chart->metric->unit);
+    const int named = 1 + draw_measure(screen, chart->line_label);
     struct rect title = line;
 
     cut_right(&title, draw_measure(screen, now.text) + 1);
@@ -153,11 +148,13 @@ static void draw_title(struct screen *screen, struct rect line, const struct cha
     cut_left(&line, title.x - line.x + 1);
     draw_left(screen, &line, chart->ink | BOLD, now.text);
     cut_left(&line, 2);
-    if (isnan(chart->line) || line.w <= draw_measure(screen, limit.text) + draw_measure(screen, chart->line_label))
+    if (isnan(chart->line) || line.w < draw_measure(screen, limit.text) + (chart->line == chart->top ? named : 2))
         return;
     draw_right(screen, &line, chart->line_ink, limit.text);
     cut_right(&line, 1);
-    draw_right(screen, &line, chart->line_ink, chart->line_label);
+    /* Where its name does not fit, a piece of the line stands for it. */
+    draw_right(screen, &line, chart->line_ink,
+               draw_measure(screen, chart->line_label) <= line.w ? chart->line_label : "╌");
 }
 
 void graph_chart(struct screen *screen, struct rect place, const struct window *window, const struct chart *chart)

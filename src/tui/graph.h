@@ -8,7 +8,7 @@
 void graph_meter(struct screen *screen, struct rect place, double share, unsigned style);
 /* The bar, one cell high, for a share. */
 uint32_t graph_level(double share);
-/* The latest frames of a percentage, one a cell. */
+/* A percentage over the window, one row high. */
 void graph_sparkline(struct screen *screen, struct rect place, const struct window *window, const struct track *track,
                      int column, unsigned style);
 
@@ -31,4 +31,4 @@ void graph_chart(struct screen *screen, struct rect place, const struct window *
 void graph_lane(struct screen *screen, struct rect place, const double *reasons, unsigned bit, unsigned style);
 
 /* The most values that a graph takes: two to a cell. */
-enum { MAX_GRAPH_POINTS = 2000 };
+enum { MAX_GRAPH_POINTS = 2 * MAX_COLUMNS };

@@ -10,29 +10,17 @@
 
 enum { LONGEST_SEQUENCE = 64 };
 
-/* By a sequence's last byte, or by its number when that byte is a tilde. Terminals differ, so some keys have several.
- */
+/* By a sequence's last byte, and its number when that byte is a tilde. Terminals differ, so some keys have several. */
 static const struct {
     char last;
     int number, key;
 } sequences[] = {
-    { 'A', 0, KEY_UP },
-    { 'B', 0, KEY_DOWN },
-    { 'C', 0, KEY_RIGHT },
-    { 'D', 0, KEY_LEFT },
-    { 'H', 0, KEY_HOME },
-    { 'F', 0, KEY_END },
-    { 'Z', 0, KEY_BACK_TAB },
-    { 'P', 0, KEY_F1 },
-    { '~', 1, KEY_HOME },
-    { '~', 7, KEY_HOME },
-    { '~', 4, KEY_END },
-    { '~', 8, KEY_END },
-    { '~', 5, KEY_PAGE_UP },
-    { '~', 6, KEY_PAGE_DOWN },
-    { '~', 11, KEY_F1 },
-    { '~', 20, KEY_F9 },
-    { '~', 200, KEY_PASTE_BEGIN },
+    { 'A', 0, KEY_UP },          { 'B', 0, KEY_DOWN },      { 'C', 0, KEY_RIGHT },    { 'D', 0, KEY_LEFT },
+    { 'H', 0, KEY_HOME },        { 'F', 0, KEY_END },       { 'Z', 0, KEY_BACK_TAB }, { 'P', 0, KEY_F1 },
+    { '~', 1, KEY_HOME },        { '~', 7, KEY_HOME },      { '~', 4, KEY_END },      { '~', 8, KEY_END },
+    { '~', 5, KEY_PAGE_UP },     { '~', 6, KEY_PAGE_DOWN }, { '~', 11, KEY_F1 },      { 'R', 0, KEY_F3 },
+    { '~', 13, KEY_F3 },         { 'S', 0, KEY_F4 },        { '~', 14, KEY_F4 },      { '~', 15, KEY_F5 },
+    { '~', 17, KEY_F6 },         { '~', 20, KEY_F9 },       { '~', 21, KEY_F10 },     { '~', 200, KEY_PASTE_BEGIN },
     { '~', 201, KEY_PASTE_END },
 };
 

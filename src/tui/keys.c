@@ -59,7 +59,6 @@ static const struct {
     { KEY_ESCAPE, 0, go_back },
     { KEY_BACKSPACE, 0, go_back },
     { '?', OVERLAY_HELP, open_overlay },
-    { KEY_F1, OVERLAY_HELP, open_overlay },
     { '/', OVERLAY_FILTER, open_overlay },
     { 'z', 1, zoom },
     { 'Z', -1, zoom },
@@ -77,13 +76,26 @@ static const struct {
     { '=', 1, travel_change_pace },
 };
 
-void ui_press(struct ui *ui, int key)
+/* The function keys do what they do in htop and nvtop. */
+static int without_alias(int key)
+{
+    static const int aliases[][2] = { { KEY_F1, '?' }, { KEY_F3, '/' }, { KEY_F4, '/' },  { KEY_F5, 't' },
+                                      { KEY_F6, 's' }, { KEY_F9, 'x' }, { KEY_F10, 'q' }, { 'Q', 'q' } };
+
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (aliases[i][0] == key)
+            return aliases[i][1];
+    return key;
+}
+
+void ui_press(struct ui *ui, int pressed)
 {
     const struct view *view = ui->views[ui->depth].view;
+    const int key = without_alias(pressed);
 
     if (ui->overlay == OVERLAY_FILTER) {
-        filter_press(ui, key);
-    } else if (key == 'q' || key == 'Q') {
+        filter_press(ui, pressed);
+    } else if (key == 'q') {
         ui->wants_quit = true;
     } else if (ui->overlay == OVERLAY_SIGNAL) {
         confirmation_press(ui, key);

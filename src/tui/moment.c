@@ -83,6 +83,15 @@ static struct snapshot *rebuild_snapshot(const struct snapshot *present, const s
     return past;
 }
 
+/* The jobs of the present that already ran at that frame. */
+static void add_lasting_jobs(struct snapshot *past, const struct snapshot *present, const struct timeline *timeline,
+                             const struct frame *frame)
+{
+    for (size_t i = 0; i < present->job_count; i++)
+        if (frame->age < track_frames(timeline_job(timeline, present->jobs[i].id), frame->tier))
+            copy_job_identity(past, &present->jobs[i]);
+}
+
 static enum status status_for(enum severity severity)
 {
     return severity == SEVERITY_CRITICAL ? STATUS_CRITICAL : severity == SEVERITY_WARNING ? STATUS_WARNING : STATUS_OK;
@@ -129,13 +138,21 @@ static struct gpu_verdict rebuild_verdict(const struct moment *moment, const str
     return (struct gpu_verdict){ .status = STATUS_OK, .why = "no hint then" };
 }
 
-struct moment *moment_rebuild(const struct report *present, const struct timeline *timeline, const struct frame *frame)
+struct moment *moment_rebuild(const struct report *present, const struct timeline *timeline,
+                              const struct proc_history *procs, const struct frame *frame)
 {
     struct moment *moment = with_events_of(present);
     struct report *report = &moment->report;
 
-    moment->rebuilt = true;
     moment->snapshot = rebuild_snapshot(present->snapshot, timeline, frame);
+    moment->lacks_procs = !proc_history_recall(procs, moment->snapshot);
+    if (moment->lacks_procs)
+        add_lasting_jobs(moment->snapshot, present->snapshot, timeline, frame);
+    for (size_t i = 0; i < moment->snapshot->job_count; i++) {
+        struct job *job = &moment->snapshot->jobs[i];
+
+        recall(job->value, JOB_METRIC_COUNT, timeline_job(timeline, job->id), frame);
+    }
     rebuild_hints(moment, frame->ts);
     moment->verdicts = alloc_zeroed(moment->snapshot->gpu_count, sizeof *moment->verdicts);
     report->status = STATUS_UNKNOWN;

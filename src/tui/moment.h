@@ -2,11 +2,12 @@
 #pragma once
 
 #include "model/report.h"
+#include "tui/proc_history.h"
 #include "tui/window.h"
 
 struct moment {
     struct report report;
-    bool rebuilt; /* from history, which keeps no processes and no evidence */
+    bool lacks_procs; /* history has none for that time, and only the jobs that still run */
 
     /* What report points into. */
     struct snapshot *snapshot;
@@ -19,6 +20,7 @@ struct moment {
 
 struct moment *moment_freeze(const struct report *report);
 /* The node as it was at a frame of the timeline, with the hints whose episodes in present cover that time. */
-struct moment *moment_rebuild(const struct report *present, const struct timeline *timeline, const struct frame *frame);
+struct moment *moment_rebuild(const struct report *present, const struct timeline *timeline,
+                              const struct proc_history *procs, const struct frame *frame);
 /* Accepts NULL. */
 void moment_free(struct moment *moment);

@@ -24,13 +24,22 @@ struct rect overlay_box(struct ui *ui, struct rect body, int width, int height, 
     return inside;
 }
 
+static bool is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
 void filter_draw(struct ui *ui, struct rect line)
 {
     static const char keys[] = "Enter keeps it, Esc clears it ";
     struct screen *screen = &ui->screen;
+    const char *text = ui->filter;
 
     draw_left(screen, &line, INK_ACCENT | BOLD, " Filter /");
-    draw_left(screen, &line, BOLD, ui->filter);
+    /* What is being typed is the end. */
+    while (*text && (draw_measure(screen, text) >= line.w || is_continuation(*text)))
+        text++;
+    draw_left(screen, &line, BOLD, text);
     screen_fill(screen, cut_left(&line, 1), ' ', BADGE);
     if (line.w > (int)sizeof keys)
         draw_right(screen, &line, INK_DIM, keys);
@@ -44,7 +53,7 @@ void filter_press(struct ui *ui, int key)
     if (key == KEY_ESCAPE || key == CONTROL('u')) {
         ui->filter[0] = '\0';
     } else if (key == KEY_BACKSPACE) {
-        while (length > 0 && (ui->filter[--length] & 0xc0) == 0x80) {
+        while (length > 0 && is_continuation(ui->filter[--length])) {
         }
         ui->filter[length] = '\0';
     } else if (key >= KEY_UP) {

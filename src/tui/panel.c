@@ -39,13 +39,19 @@ struct frame_parts panel_frame(struct ui *ui, struct rect place, const char *tit
     } else {
         parts.titles = cut_top(&place, parts.aside.h);
         parts.rows = place;
-        screen_fill(&ui->screen, parts.titles, U'─', line);
+        parts.aside = (struct rect){ place.x + 1, parts.aside.y, place.w - 1, parts.aside.h };
     }
     if (panel_is_boxed(ui) || !is_table) {
         panel_label(ui, parts.aside, heading, title, false);
         cut_left(&parts.aside, draw_measure(&ui->screen, title) + 3);
     }
     return parts;
+}
+
+void panel_band(struct ui *ui, struct rect place)
+{
+    if (!panel_is_boxed(ui) && place.h > 1)
+        screen_back(&ui->screen, cut_top(&place, 1), TITLES);
 }
 
 /* The first click selects a row, and the second opens it. */
@@ -77,7 +83,7 @@ struct rect panel_row(struct ui *ui, enum panel_id panel, struct rect row, int p
 void panel_highlight(struct ui *ui, enum panel_id panel, struct rect row, int position)
 {
     if (ui->focus == panel && ui->cursors[panel].at == position)
-        screen_select(&ui->screen, row);
+        screen_back(&ui->screen, row, SELECTED);
 }
 
 void panel_follow(struct cursor *cursor, size_t count, int found)

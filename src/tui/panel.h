@@ -3,7 +3,7 @@
 
 #include "tui/ui.h"
 
-/* A panel's frame: a box on a large screen, and on a small one a single rule that also carries a table's titles. */
+/* A panel's frame: a box on a large screen, and on a small one a band that carries its title, or a table's titles. */
 struct frame_parts {
     struct rect titles; /* of a table's columns */
     struct rect rows;
@@ -15,6 +15,8 @@ bool panel_is_boxed(const struct ui *ui);
 /* The rows that a frame takes. */
 int panel_overhead(const struct ui *ui, bool is_table);
 struct frame_parts panel_frame(struct ui *ui, struct rect place, const char *title, bool is_table, bool focused);
+/* Call it once the panel is drawn. */
+void panel_band(struct ui *ui, struct rect place);
 /* Text on a frame's line, with a space at each side. */
 void panel_label(struct ui *ui, struct rect place, unsigned style, const char *text, bool flush_right);
 /* Makes a row clickable, marks it when it is the selected one, and returns it without the marker's column. */

@@ -2,6 +2,8 @@
 #include "tui/figures.h"
 #include "tui/panel.h"
 
+#include <string.h>
+
 int hint_position(const struct report *report, const struct hint *hint)
 {
     int found = -1;
@@ -29,15 +31,20 @@ int hint_panel_prepare(struct ui *ui)
     return cursor->count;
 }
 
+static bool is_the_verdict(const struct ui *ui, const struct hint *hint)
+{
+    return strstr(ui->report->headline, hint->summary) != NULL;
+}
+
 /* Returns the room that is left for its summary. */
-static struct rect draw_margins(struct ui *ui, struct rect line, const struct hint *hint)
+static struct rect draw_margins(struct ui *ui, struct rect line, const struct hint *hint, const char *text)
 {
     enum { NARROWEST_WITH_GPUS = 50, NARROWEST_WITH_NAME = 130, AGE_WIDTH = 5 };
     struct screen *screen = &ui->screen;
     const int width = line.w;
     char gpus[64] = "";
 
-    if (gpu_set_count(&hint->gpus) > 0)
+    if (gpu_set_count(&hint->gpus) > 0 && !text_after(text, "GPU"))
         TEXT_FORMAT(gpus, "  GPU %s", figure_gpus(&hint->gpus).text);
     draw_sign(screen, &line, severity_looks[hint->severity]);
     if (width >= NARROWEST_WITH_GPUS) {
@@ -45,20 +52,29 @@ static struct rect draw_margins(struct ui *ui, struct rect line, const struct hi
                          figure_age(ui->report->snapshot->ts - hint->since).text);
         draw_right(screen, &line, INK_DIM, gpus);
     }
-    if (width >= NARROWEST_WITH_NAME) {
+    if (width >= NARROWEST_WITH_NAME && !is_the_verdict(ui, hint)) {
         draw_right(screen, &line, INK_DIM, hint->name);
         cut_right(&line, 2);
     }
     return line;
 }
 
-static void describe_none(const struct report *report, char *out, size_t size)
+/* The hint that the verdict has just spelled out gives its name and evidence, rather than the same words again. */
+static void describe(const struct ui *ui, const struct hint *hint, int width, char *out, size_t size)
 {
-    if (report->pending_count > 0)
-        text_format(out, size, "None so far; %s still watching",
-                    words_for_count((double)report->pending_count, "rule").text);
-    else
-        text_copy(out, size, "None");
+    enum { NARROWEST_WITH_EVIDENCE = 56 };
+
+    text_copy(out, size, hint->summary);
+    if (width < NARROWEST_WITH_EVIDENCE || !is_the_verdict(ui, hint))
+        return;
+    for (size_t i = 0, told = 0; i < hint->evidence_count; i++) {
+        if (!hint->evidence[i].msg[0])
+            continue;
+        if (told++ == 0)
+            text_format(out, size, "%s: %s", hint->name, hint->evidence[i].msg);
+        else
+            text_append(out, size, " · %s", hint->evidence[i].msg);
+    }
 }
 
 void hint_panel_draw(struct ui *ui, struct rect place)
@@ -66,27 +82,31 @@ void hint_panel_draw(struct ui *ui, struct rect place)
     const bool focused = ui->focus == PANEL_HINTS;
     struct frame_parts parts = panel_frame(ui, place, "Hints", false, focused);
     struct cursor *cursor = &ui->cursors[PANEL_HINTS];
-    char text[80];
+    char text[512];
 
     cursor->shown = parts.rows.h;
     cursor_reveal(cursor, cursor->at, cursor->count);
     draw_scrollbar(&ui->screen, parts.scrollbar, cursor->first, cursor->shown, cursor->count);
-    if (cursor->count == 0) {
-        describe_none(ui->report, text, sizeof text);
-        draw_in(&ui->screen, panel_row(ui, PANEL_HINTS, cut_top(&parts.rows, 1), 0), INK_DIM, text);
-    }
+    if (cursor->count == 0)
+        draw_in(&ui->screen, panel_row(ui, PANEL_HINTS, cut_top(&parts.rows, 1), 0), INK_DIM,
+                ui->report->pending_count > 0 ? "None so far" : "None");
     if (cursor->count > cursor->shown) {
         TEXT_FORMAT(text, "%d/%d", cursor->at + 1, cursor->count);
         panel_label(ui, parts.aside, INK_DIM, text, true);
     }
     for (int i = cursor->first; i < cursor->count && parts.rows.h > 0; i++) {
         const struct hint *hint = &ui->report->hints[i];
-        struct rect summary = draw_margins(ui, panel_row(ui, PANEL_HINTS, on_row(parts.rows, parts.rows.y), i), hint);
-        /* It may wrap into the rows that the hints after it do not need. */
-        const int spare = parts.rows.h - (cursor->count - i - 1);
 
-        summary.h = clamped(draw_rows_for(&ui->screen, summary.w, hint->summary), 1, spare);
-        draw_wrapped(&ui->screen, summary, INK_TEXT, hint->summary);
+        describe(ui, hint, parts.rows.w, text, sizeof text);
+
+        struct rect summary =
+            draw_margins(ui, panel_row(ui, PANEL_HINTS, on_row(parts.rows, parts.rows.y), i), hint, text);
+        /* It may wrap into the rows that the hints after it do not need; they have more to tell than the verdict's. */
+        const int later = cursor->count - i - 1;
+        const int spare = later > 0 && is_the_verdict(ui, hint) ? 1 : parts.rows.h - later;
+
+        summary.h = clamped(draw_rows_for(&ui->screen, summary.w, text), 1, spare);
+        draw_wrapped(&ui->screen, summary, INK_TEXT, text);
         panel_highlight(ui, PANEL_HINTS, cut_top(&parts.rows, summary.h), i);
     }
 }

@@ -5,25 +5,22 @@
 
 #include <math.h>
 
-static struct words used_of(double used, double total)
-{
-    return isnan(total) ? figure(NAN, "") : figure_ratio(figure_size(used), figure_size(total));
-}
+enum { FIGURE_WIDTH = 5, MEMORY_WIDTH = 10 };
 
-static void draw_pair(struct screen *screen, struct rect *line, const char *label, struct words value)
+/* width is what the value may grow to: a figure that gains a digit must not push the others along. */
+static void draw_pair(struct screen *screen, struct rect *line, const char *label, struct words value, int width)
 {
     if (draw_measure(screen, label) + 1 + draw_measure(screen, value.text) > line->w)
         return;
     draw_left(screen, line, INK_DIM, label);
     cut_left(line, 1);
-    draw_left(screen, line, INK_TEXT, value.text);
-    cut_left(line, 2);
+    draw_in(screen, cut_left(line, larger(width, draw_measure(screen, value.text)) + 1), INK_TEXT, value.text);
 }
 
 static void draw_gauge(struct screen *screen, struct rect line, const char *label, double share, enum ink ink,
                        struct words value)
 {
-    enum { LABEL_WIDTH = 4, VALUE_WIDTH = 10 };
+    enum { LABEL_WIDTH = 4, VALUE_WIDTH = 11 };
 
     draw_in(screen, cut_left(&line, LABEL_WIDTH), INK_DIM, label);
     draw_flush_right(screen, cut_right(&line, VALUE_WIDTH), INK_TEXT, value.text);
@@ -45,15 +42,15 @@ void host_panel_draw(struct ui *ui, struct rect place)
             panel_label(ui, parts.aside, INK_DIM, words_for_count(node[NODE_CPUS], "CPU").text, true);
         draw_gauge(screen, cut_top(&place, 1), "CPU", cpu / 100, INK_WORK, figure(cpu, "%"));
         draw_gauge(screen, cut_top(&place, 1), "Mem", used / node[NODE_MEM_TOTAL], INK_MEMORY,
-                   used_of(used, node[NODE_MEM_TOTAL]));
+                   figure_memory(used / MIB, node[NODE_MEM_TOTAL] / MIB));
     } else {
         cut_left(&place, 1);
         draw_left(screen, &place, BOLD, "Host  ");
-        draw_pair(screen, &place, "CPU", figure(cpu, "%"));
-        draw_pair(screen, &place, "mem", used_of(used, node[NODE_MEM_TOTAL]));
+        draw_pair(screen, &place, "CPU", figure(cpu, "%"), FIGURE_WIDTH);
+        draw_pair(screen, &place, "mem", figure_memory(used / MIB, node[NODE_MEM_TOTAL] / MIB), MEMORY_WIDTH);
     }
-    draw_pair(screen, &place, "I/O wait", figure(node[NODE_CPU_IOWAIT], "%"));
-    draw_pair(screen, &place, "load", figure_fixed(node[NODE_LOAD], node[NODE_LOAD] < 100, ""));
+    draw_pair(screen, &place, "I/O wait", figure(node[NODE_CPU_IOWAIT], "%"), FIGURE_WIDTH - 1);
+    draw_pair(screen, &place, "load", figure_fixed(node[NODE_LOAD], node[NODE_LOAD] < 100, ""), FIGURE_WIDTH);
     draw_pair(screen, &place, "swap",
-              node[NODE_SWAP_TOTAL] == 0 ? (struct words){ "off" } : figure_size(node[NODE_SWAP_USED]));
+              node[NODE_SWAP_TOTAL] == 0 ? (struct words){ "off" } : figure_size(node[NODE_SWAP_USED]), 0);
 }

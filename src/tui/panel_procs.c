@@ -46,11 +46,20 @@ static int command_rows(const struct ui *ui, int width)
     return ui->habits.full_command && row && row->proc ? draw_rows_for(&ui->screen, width, row->proc->cmd) : 0;
 }
 
+static struct proc_order order_on_show(const struct ui *ui)
+{
+    struct proc_order order = ui->habits.order;
+
+    if (ui->past && ui->past->lacks_procs)
+        order.grouping = GROUP_JOB;
+    return order;
+}
+
 int proc_panel_prepare(struct ui *ui)
 {
     struct cursor *cursor = &ui->cursors[PANEL_PROCS];
 
-    proc_list_build(&ui->procs, ui->report->snapshot, ui->habits.order, ui->filter);
+    proc_list_build(&ui->procs, ui->report->snapshot, order_on_show(ui), ui->filter);
 
     const int found = find_chosen(ui);
 
@@ -113,8 +122,9 @@ static void draw_command(struct screen *screen, struct rect place, const struct 
                   : row->group[0] ? row->group
                                   : "unknown");
         cut_left(&place, 2);
-        draw_left(screen, &place, INK_DIM,
-                  figure(row->processes, row->processes == 1 ? " process" : " processes").text);
+        if (row->processes > 0)
+            draw_left(screen, &place, INK_DIM,
+                      figure(row->processes, row->processes == 1 ? " process" : " processes").text);
         return;
     }
     if (grouped)
@@ -172,7 +182,7 @@ static void fit_columns(const struct ui *ui, struct rect line, struct rect *plac
     columns[FIELD_JOB].width = clamped(job, (int)sizeof "JOB", columns[FIELD_JOB].width);
     columns[FIELD_JOB].widest = smaller(columns[FIELD_JOB].widest, job);
     columns[FIELD_GPU].widest = smaller(columns[FIELD_GPU].widest, gpus);
-    if (ui->habits.order.grouping == GROUP_JOB)
+    if (order_on_show(ui).grouping == GROUP_JOB)
         columns[FIELD_JOB].width = 0;
     /* What the list is sorted by is never the column to go. */
     columns[ui->habits.order.sort].rank = smaller(columns[ui->habits.order.sort].rank, 1);
@@ -183,8 +193,8 @@ static const char *why_empty(const struct ui *ui)
 {
     const struct snapshot *snapshot = ui->report->snapshot;
 
-    if (ui->past)
-        return "History keeps no processes";
+    if (ui->past && ui->past->lacks_procs)
+        return "History has no processes for that time";
     if (ui->procs.processes > 0)
         return "No process matches the filter; Esc clears it";
     for (size_t i = 0; i < snapshot->gpu_count; i++)
@@ -202,8 +212,8 @@ static void draw_aside(struct ui *ui, struct rect aside, const struct rect *plac
         cut_left(&aside, places[FIELD_COMMAND].x + (int)sizeof "COMMAND" + 1 - aside.x);
     if (ui->filter[0])
         TEXT_FORMAT(text, "/%s ", ui->filter);
-    if (ui->habits.order.grouping != GROUP_NONE)
-        TEXT_APPEND(text, "by %s ", grouping_names[ui->habits.order.grouping]);
+    if (order_on_show(ui).grouping != GROUP_NONE)
+        TEXT_APPEND(text, "by %s ", grouping_names[order_on_show(ui).grouping]);
     if (cursor->count > cursor->shown)
         TEXT_APPEND(text, "%d/%d ", cursor->at + 1, cursor->count);
     if (text[0])
@@ -267,7 +277,6 @@ bool proc_panel_press(struct ui *ui, int key)
         ui->focus = PANEL_PROCS;
         return true;
     case 'x':
-    case KEY_F9:
         if (ui->focus == PANEL_PROCS && row && row->proc)
             confirmation_open(ui, row->proc);
         else

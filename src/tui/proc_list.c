@@ -144,6 +144,8 @@ static void add_job_totals(struct proc_list *headings, const struct snapshot *sn
         const struct job *job = &snapshot->jobs[i];
         struct proc_row *heading = heading_for(headings, job->id, job, job->user);
 
+        gpu_set_merge(&heading->gpus, &job->gpus);
+        heading->vram_mb = isnan(heading->vram_mb) ? job->value[JOB_VRAM] : heading->vram_mb;
         heading->cpu_pct = isnan(job->value[JOB_CPU]) ? heading->cpu_pct : job->value[JOB_CPU];
         heading->rss_mb = isnan(job->value[JOB_RSS]) ? heading->rss_mb : job->value[JOB_RSS];
     }

@@ -16,6 +16,23 @@ struct cell {
 
 /* The code of the cell that a wide character spills into. */
 enum { WIDE_TAIL = 1 };
+enum { MAX_COLUMNS = 1000, MAX_ROWS = 500 };
+
+static inline bool cell_equal(const struct cell *a, const struct cell *b)
+{
+    return a->code == b->code && a->accent == b->accent && a->style == b->style;
+}
+
+static inline bool cell_is_blank(const struct cell *cell)
+{
+    return !cell->code && !cell->style;
+}
+
+/* Whether every terminal agrees that it takes one column: Latin letters, lines, blocks and braille. */
+static inline bool is_surely_narrow(uint32_t code)
+{
+    return code < 0xad || (code >= 0x2500 && code <= 0x25fc) || (code >= 0x2800 && code <= 0x28ff);
+}
 
 struct screen {
     struct theme theme;
@@ -69,7 +86,8 @@ int screen_width_of(const struct screen *screen, uint32_t code);
 /* A character of no width joins the one before x. */
 void screen_put(struct screen *screen, int x, int y, uint32_t code, unsigned style);
 void screen_fill(struct screen *screen, struct rect rect, uint32_t code, unsigned style);
-void screen_select(struct screen *screen, struct rect rect);
+/* Puts SELECTED or TITLES behind what is drawn there. */
+void screen_back(struct screen *screen, struct rect rect, unsigned background);
 /* Takes the colour out, of what is behind a dialog or is no longer fresh. */
 void screen_dim(struct screen *screen, struct rect rect);
 

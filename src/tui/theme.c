@@ -40,7 +40,8 @@ static const struct color colorblind_colors[INK_COUNT] = {
     [INK_WORK] = { 0x56b4e9, 0x0072b2, 94 },
 };
 
-static const struct color ground = { 0x14161e, 0xffffff, 0 }, selection = { 0x2a3044, 0xe2e8f4, 0 };
+static const struct color ground = { 0x14161e, 0xffffff, 0 }, selection = { 0x2f374d, 0xd6e0f5, 0 },
+                          band = { 0x1f2330, 0xeef0f4, 0 };
 
 static const char *variable(const char *name)
 {
@@ -105,6 +106,7 @@ struct theme theme_choose(const struct tui_settings *settings)
         .utf8 = locale_is_utf8() || graphs == GRAPHS_BRAILLE || graphs == GRAPHS_BLOCK,
         .light = guessed ? guess_light() : name == LIGHT,
         .colorblind = name == COLORBLIND,
+        .slides = !text_after(term, "vt100"),
     };
 
     theme.graphs = graphs >= 0 ? (enum graphs)graphs : theme.utf8 && !console ? GRAPHS_BRAILLE : GRAPHS_ASCII;
@@ -173,12 +175,15 @@ static unsigned visible(const struct theme *theme, unsigned style)
 {
     if (theme->depth >= DEPTH_256)
         return style;
-    return (style & (BOLD | BADGE | (theme->depth == DEPTH_16 ? INK_BITS : 0))) | (style & SELECTED ? BOLD : 0);
+    return (style & (BOLD | BADGE | TITLES | (theme->depth == DEPTH_16 ? INK_BITS : 0))) |
+           (style & SELECTED ? BOLD : 0);
 }
 
 size_t theme_switch(const struct theme *theme, unsigned from, unsigned to, char out[STYLE_SEQUENCE_SIZE])
 {
-    enum { CODE_RESET = 0, CODE_BOLD = 1, CODE_REVERSE = 7, BACKGROUND = 48, FLAGS = BOLD | BADGE | SELECTED };
+    enum { CODE_RESET = 0, CODE_BOLD = 1, CODE_UNDERLINE = 4, CODE_REVERSE = 7, CODE_NOT_BOLD = 22, BACKGROUND = 48 };
+    enum { FLAGS = BOLD | HAS_BACKGROUND };
+    const bool rich = theme->depth >= DEPTH_256;
     char *end = out;
 
     from = visible(theme, from);
@@ -187,16 +192,21 @@ size_t theme_switch(const struct theme *theme, unsigned from, unsigned to, char 
         return 0;
     *end++ = '\033';
     *end++ = '[';
-    if (to == INK_TEXT || from & ~to & FLAGS) {
+    /* A reset is the oldest way to drop bold, but the colours then have to be sent again. */
+    if (to == INK_TEXT || from & ~to & (rich ? HAS_BACKGROUND : FLAGS)) {
         end = add_code(end, CODE_RESET);
         from = INK_TEXT;
     }
+    if (from & ~to & BOLD)
+        end = add_code(end, CODE_NOT_BOLD);
     if (to & ~from & BOLD)
         end = add_code(end, CODE_BOLD);
     if (to & ~from & BADGE)
         end = add_code(end, CODE_REVERSE);
     if (to & ~from & SELECTED)
         end = add_rgb(theme, end, BACKGROUND, rgb_of(theme, &selection));
+    if (to & ~from & TITLES)
+        end = rich ? add_rgb(theme, end, BACKGROUND, rgb_of(theme, &band)) : add_code(end, CODE_UNDERLINE);
     if ((to ^ from) & ~FLAGS)
         end = add_ink(theme, end, to);
     end[-1] = 'm';

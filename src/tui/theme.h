@@ -26,6 +26,8 @@ enum {
     BOLD = 0x40,
     BADGE = 0x80, /* reversed */
     SELECTED = 0x100,
+    TITLES = 0x200, /* a table's, on a band; underlined where there are too few colours for one */
+    HAS_BACKGROUND = BADGE | SELECTED | TITLES,
 };
 
 enum depth { DEPTH_NONE, DEPTH_16, DEPTH_256, DEPTH_TRUE, DEPTH_COUNT };
@@ -36,6 +38,7 @@ struct theme {
     enum graphs graphs;
     bool utf8;
     bool light, colorblind;
+    bool slides;          /* it can delete and insert rows */
     bool asks_background; /* light is a guess, until the terminal says */
 };
 

@@ -89,7 +89,9 @@ static void move_in_history(struct ui *ui, double seconds)
     if (!ui->paused)
         ui->paused = moment_freeze(now);
     moment_free(ui->past);
-    ui->past = frame->clock == ui->paused->snapshot->clock ? NULL : moment_rebuild(now, ui->timeline, frame);
+    ui->past = frame->clock == ui->paused->snapshot->clock
+                   ? NULL
+                   : moment_rebuild(now, ui->timeline, &ui->proc_history, frame);
 }
 
 void travel_by(struct ui *ui, double seconds)

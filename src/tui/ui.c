@@ -32,6 +32,7 @@ void ui_free(struct ui *ui)
         os_victim_release(&ui->confirmation.victim);
     moment_free(ui->paused);
     moment_free(ui->past);
+    proc_history_free(&ui->proc_history);
     proc_list_free(&ui->procs);
     screen_free(&ui->screen);
     free(ui);
@@ -40,8 +41,11 @@ void ui_free(struct ui *ui)
 static void choose_report(struct ui *ui)
 {
     const struct moment *held = ui->past ? ui->past : ui->paused;
+    const struct report *present = ui->feed->report(ui->feed->context);
 
-    ui->report = held ? &held->report : ui->feed->report(ui->feed->context);
+    if (present && !ui->feed->playback)
+        proc_history_add(&ui->proc_history, present->snapshot);
+    ui->report = held ? &held->report : present;
     ui->timeline = ui->feed->timeline(ui->feed->context);
     if (ui->report)
         window_open(&ui->window, ui->timeline, ui->report->snapshot->clock, zoom_spans_s[ui->habits.zoom]);

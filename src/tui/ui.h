@@ -67,6 +67,7 @@ struct ui {
     const struct timeline *timeline;
     struct window window;
     struct moment *paused, *past; /* past is set only while paused is */
+    struct proc_history proc_history;
 
     struct open_view {
         const struct view *view;
@@ -116,7 +117,7 @@ void ui_free(struct ui *ui);
 void ui_draw(struct ui *ui);
 /* It acts on what was last drawn, so draw after each. */
 void ui_handle(struct ui *ui, const struct event *event);
-void ui_press(struct ui *ui, int key);
+void ui_press(struct ui *ui, int pressed);
 
 /* Opens a view on top of the others, or goes back to it if it is open. */
 void ui_open(struct ui *ui, const struct view *view);

@@ -26,7 +26,6 @@ static const struct fact {
       { { GPU_NVLINK_CRC, "%s CRC" },
         { GPU_NVLINK_REPLAYS, "%s replays" },
         { GPU_NVLINK_RECOVERIES, "%s recoveries" } } },
-    { "Fabric", { { GPU_FABRIC_STATE, "state %s" }, { GPU_FABRIC_STATUS, "status %s" } } },
     { "ECC since load", { { GPU_ECC_UNCORRECTED, "%s uncorrected" }, { GPU_ECC_CORRECTED, "%s corrected" } } },
     { "ECC in its life",
       { { GPU_ECC_UNCORRECTED_EVER, "%s uncorrected" }, { GPU_ECC_CORRECTED_EVER, "%s corrected" } } },
@@ -72,6 +71,21 @@ static void add_fact(struct page *page, const struct gpu *gpu, const struct fact
     page_fact(page, fact->label, "%s", text);
 }
 
+static void add_fabric(struct page *page, const struct gpu *gpu)
+{
+    enum { NOT_STARTED = 1, IN_PROGRESS, COMPLETED };
+    const double state = gpu->value[GPU_FABRIC_STATE], status = gpu->value[GPU_FABRIC_STATUS];
+
+    if (state == COMPLETED && status > 0)
+        page_fact(page, "NVSwitch fabric", "failed to register, with error %s", figure(status, "").text);
+    else
+        page_fact(page, "NVSwitch fabric", "%s",
+                  state == COMPLETED     ? "registered"
+                  : state == IN_PROGRESS ? "registering"
+                  : state == NOT_STARTED ? "not registered"
+                                         : "");
+}
+
 static void add_health(struct page *page, const struct gpu *gpu)
 {
     const double *v = gpu->value;
@@ -82,6 +96,7 @@ static void add_health(struct page *page, const struct gpu *gpu)
     else
         page_fact(page, "PCIe link", "%s now, %s at best", figure_link(v[GPU_PCIE_GEN], v[GPU_PCIE_WIDTH]).text,
                   figure_link(v[GPU_PCIE_GEN_MAX], v[GPU_PCIE_WIDTH_MAX]).text);
+    add_fabric(page, gpu);
     for (size_t i = 0; i < COUNT_OF(health_facts); i++)
         add_fact(page, gpu, &health_facts[i]);
     if (isnan(v[GPU_ECC_UNCORRECTED]) && isnan(v[GPU_ECC_UNCORRECTED_EVER]))
@@ -94,24 +109,21 @@ static void add_health(struct page *page, const struct gpu *gpu)
 
 static void add_clock_reasons(struct page *page, const struct gpu *gpu)
 {
-    enum { GRAVE = THROTTLE_HW_SLOWDOWN | THROTTLE_SW_THERMAL | THROTTLE_HW_THERMAL | THROTTLE_POWER_BRAKE };
     struct ui *ui = page->ui;
     const struct track *track = timeline_gpu(ui->timeline, gpu);
+    const unsigned seen = clock_reasons_seen(ui, gpu);
     double reasons[MAX_GRAPH_POINTS];
-
-    window_sample(&ui->window, track, GPU_THROTTLE, BLEND_BITS, reasons, 1);
-
-    const unsigned seen = throttle_bits(reasons[0]) | throttle_bits(gpu->value[GPU_THROTTLE]);
 
     page_heading(page, "Why its clocks were lowered", charts_span(ui).text);
     if (seen == 0)
-        page_text(page, 0, INK_DIM, isnan(reasons[0]) ? "Not reported" : "The driver gave no reason to lower them");
+        page_text(page, 0, INK_DIM,
+                  isnan(gpu->value[GPU_THROTTLE]) ? "Not reported" : "The driver gave no reason to lower them");
     for (unsigned i = 0; i < THROTTLE_REASON_COUNT; i++) {
         if (seen & 1U << i) {
             const struct rect lane = page_labelled(page, throttle_reason_names[i]);
 
             window_sample(&ui->window, track, GPU_THROTTLE, BLEND_BITS, reasons, lane.w);
-            graph_lane(&ui->screen, lane, reasons, 1U << i, GRAVE & 1U << i ? INK_WARNING : INK_POWER);
+            graph_lane(&ui->screen, lane, reasons, 1U << i, GRAVE_CLOCK_REASONS & 1U << i ? INK_WARNING : INK_POWER);
         }
     }
 }

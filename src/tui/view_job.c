@@ -256,7 +256,7 @@ static void draw(struct ui *ui, struct rect body)
     } else {
         page_heading(&page, "Job", "");
         page_signed(&page, status_looks[STATUS_UNKNOWN], BOLD,
-                    ui->past ? "History keeps no jobs."
+                    ui->past ? "History has nothing on this job at that time."
                     : proc   ? "This process's job cannot be seen from here."
                              : "This job has ended.");
     }
@@ -283,7 +283,7 @@ static bool press(struct ui *ui, int key)
 
     if ((key == KEY_TAB || key == KEY_BACK_TAB) && count > 0)
         TEXT_COPY(ui->job_id, snapshot->jobs[(position + (key == KEY_TAB ? 1 : count - 1)) % count].id);
-    else if ((key == 'x' || key == KEY_F9) && subject(ui))
+    else if (key == 'x' && subject(ui))
         confirmation_open(ui, subject(ui));
     else
         return false;

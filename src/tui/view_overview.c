@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { FEW_GPU_ROWS = 4, FEW_PROC_ROWS = 3, SHORTEST_CHARTS = 5, GOOD_CHARTS = 7, HOST_BOX_WIDTH = 42 };
+/* The header, a verdict, the hints, a few processes and the footer. */
+enum { USUAL_OTHER_ROWS = 16 };
 
 bool overview_has_panels(const struct ui *ui)
 {
@@ -38,7 +40,7 @@ static void open_first_hint(struct ui *ui, int unused)
 
 static void draw_verdict(struct ui *ui, struct rect *body)
 {
-    enum { INDENT = 4, SHORTEST_WITH_ADVICE = 12, USUAL_GPUS = 8, ROOMY = 18, VERY_TALL = 44 };
+    enum { INDENT = 4, SHORTEST_WITH_ADVICE = 12, USUAL_GPUS = 8, ROOMY = 18, VERY_TALL = 37 };
     struct screen *screen = &ui->screen;
     const struct report *report = ui->report;
     const struct look look = headline_look(report);
@@ -88,6 +90,7 @@ static void draw_charts(struct ui *ui, struct rect place)
     /* Only whole rows: a hole in the grid looks like a fault. */
     across = larger(1, count / smaller(down, larger(1, count)));
     panel_label(ui, parts.aside, INK_DIM, charts_span(ui).text, true);
+    panel_band(ui, place);
     cut_left(&parts.rows, 1);
     cut_right(&parts.rows, !panel_is_boxed(ui));
     if (count == 0)
@@ -106,6 +109,7 @@ static void draw_panel(struct ui *ui, enum panel_id id, struct rect place)
 
     ui->panel_places[id] = place;
     draw[id](ui, place);
+    panel_band(ui, place);
 }
 
 /* The heights of the bands, top to bottom. All are 0 when they do not fit together. */
@@ -133,8 +137,10 @@ static struct bands share_out(struct ui *ui, struct rect body)
 
     if (spare - more_procs >= SHORTEST_CHARTS + panel_is_boxed(ui))
         bands.charts = spare - more_procs;
+    /* Their share is of the screen and not of what is spare, so that a verdict's length does not resize them. */
     if (ui->focus != PANEL_PROCS && spare > GOOD_CHARTS)
-        bands.charts = larger(bands.charts, larger(GOOD_CHARTS, spare / 2));
+        bands.charts =
+            larger(bands.charts, clamped((ui->screen.h - USUAL_OTHER_ROWS - bands.gpus) / 2, GOOD_CHARTS, spare));
     bands.procs += spare - bands.charts;
     return bands;
 }
@@ -161,8 +167,7 @@ static void draw(struct ui *ui, struct rect body)
 
     struct rect middle = cut_top(&body, bands.hints);
 
-    host_panel_draw(ui, panel_is_boxed(ui) ? cut_right(&middle, larger(HOST_BOX_WIDTH, middle.w / 4))
-                                           : cut_top(&middle, 1));
+    host_panel_draw(ui, panel_is_boxed(ui) ? cut_right(&middle, HOST_BOX_WIDTH) : cut_top(&middle, 1));
     draw_panel(ui, PANEL_HINTS, middle);
     draw_panel(ui, PANEL_PROCS, body);
 }

@@ -103,7 +103,7 @@ def test_time_can_be_paused_stepped_through_and_zoomed(size):
         terminal.press(" ")
         terminal.wait_for("PAUSED", "still sampling")
         terminal.press(LEFT, "[")
-        terminal.wait_for("HISTORY", "History keeps no processes")
+        terminal.wait_for("HISTORY", "by job", "pod/llama-ft-0")
         terminal.press("}", ENTER, "z")
         terminal.wait_for("last 5m")
         terminal.press("Z", "-")
@@ -262,6 +262,31 @@ def test_a_damaged_configuration_is_shown(tmp_path):
     (tmp_path / "config").write_text("# mine\nno-such-option\n")
     with Terminal(STARVED, "--config", tmp_path / "config", size=(200, 40)) as terminal:
         terminal.wait_for("WHY", "no-such-option")
+
+
+@every_size
+def test_frames_sent_as_differences_add_up_to_a_whole_one(size):
+    def cells():
+        rows = (terminal.screen.buffer[y] for y in range(size[1]))
+        return [[(row[x].data, row[x].bg, row[x].data != " " and row[x].fg) for x in range(size[0])] for row in rows]
+
+    def finish_with(keys):
+        """The filter's prompt shows that every key before it has been answered."""
+        terminal.press(*keys, "/")
+        terminal.wait_for("Esc clears it")
+        terminal.press(ENTER)
+        terminal.wait_for("q quit")
+
+    chance = random.Random(1)
+    with Terminal("--demo=mixed", "--interval", "60s", size=size) as terminal:
+        terminal.wait_for("WHY")
+        terminal.press("[")
+        for _ in range(8):
+            finish_with(chance.choices([*"ghptcjjjk[[]", ENTER, wheel(5, 9), wheel(5, 9, down=False)], k=12) + ["["])
+            patched = cells()
+            terminal.screen.reset()
+            finish_with([keys.CTRL_L])
+            assert [(y, a, b) for y, rows in enumerate(zip(cells(), patched)) for a, b in zip(*rows) if a != b] == []
 
 
 @pytest.mark.parametrize("seed, demo", list(enumerate(["--demo", "--demo=many-gpus", "--demo=mig", "--demo=laptop"])))

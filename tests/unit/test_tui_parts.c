@@ -93,24 +93,104 @@ TEST(only_what_changed_is_sent)
     screen_free(&screen);
 }
 
-TEST(an_unchanged_node_costs_few_bytes_from_its_first_second)
+static size_t bytes_to_show(struct rig *rig)
 {
-    static const int sizes[][2] = { { 80, 24 }, { 120, 40 }, { 250, 70 } };
+    ui_draw(rig->ui);
+    screen_flush(&rig->ui->screen);
+    return rig->ui->screen.output_length;
+}
 
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        struct rig *rig = rig_new(8, false);
+static const int sizes[][2] = { { 80, 24 }, { 120, 40 }, { 250, 70 } };
 
-        rig_resize(rig, sizes[i][0], sizes[i][1]);
-        screen_flush(&rig->ui->screen);
-        for (size_t second = 1, sent = 0; second < 130; second++) {
+TEST(an_unchanged_node_costs_few_bytes_in_every_second)
+{
+    static const size_t gpus[] = { 1, 8, 64 };
+
+    for (size_t i = 0; i < COUNT_OF(sizes) * COUNT_OF(gpus); i++) {
+        struct rig *rig = rig_new(gpus[i / COUNT_OF(sizes)], false);
+
+        rig_resize(rig, sizes[i % COUNT_OF(sizes)][0], sizes[i % COUNT_OF(sizes)][1]);
+        bytes_to_show(rig);
+        for (int second = 1; second < 130; second++) {
             rig_tick(rig, 99);
-            ui_draw(rig->ui);
-            screen_flush(&rig->ui->screen);
-            sent += rig->ui->screen.output_length;
-            assert_in_range(sent, second, 149 * second);
+            assert_in_range(bytes_to_show(rig), 1, 149);
         }
         rig_free(rig);
     }
+}
+
+TEST(a_late_column_or_verdict_does_not_repaint_the_screen)
+{
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct rig *rig = rig_new(8, false);
+
+        for (int pid = 100; pid < 132; pid++)
+            rig_add_proc(rig, pid, pid % 8, "ml", "python train.py", pid);
+        rig_resize(rig, sizes[i][0], sizes[i][1]);
+        bytes_to_show(rig);
+        for (size_t gpu = 1; gpu < 8; gpu++)
+            rig->snapshot->gpus[gpu].value[GPU_SM_ACTIVE] = 90;
+        assert_in_range(bytes_to_show(rig), 1, 250);
+        rig_warn(rig);
+        memset(rig->report.advice, 'a', 130);
+        assert_in_range(bytes_to_show(rig), 1, 900);
+        rig_free(rig);
+    }
+}
+
+TEST(scrolling_a_page_sends_little_more_than_its_new_row)
+{
+    struct rig *rig = rig_new(1, false);
+
+    rig_press(rig, "\r");
+
+    const size_t whole = bytes_to_show(rig);
+
+    rig_press(rig, "j");
+    assert_in_range(bytes_to_show(rig), 1, whole / 10);
+    rig_free(rig);
+}
+
+/* A second in which 64 processes, from first_pid on, each hold that second's number of MiB. */
+static void add_second(struct proc_history *history, int second, int first_pid)
+{
+    struct snapshot *snapshot = snapshot_new();
+
+    snapshot->clock = second;
+    for (int i = 0; i < 64; i++)
+        snapshot_add_proc(snapshot, first_pid + i, 0)->value[PROC_VRAM] = second;
+    proc_history_add(history, snapshot);
+    snapshot_release(snapshot);
+}
+
+static double vram_at(const struct proc_history *history, int second)
+{
+    struct snapshot *past = snapshot_new();
+
+    past->clock = second;
+
+    const double vram = proc_history_recall(history, past) ? past->procs[0].value[PROC_VRAM] : NAN;
+
+    snapshot_release(past);
+    return vram;
+}
+
+TEST(processes_are_kept_for_an_hour_and_within_a_budget)
+{
+    struct proc_history history = { 0 };
+
+    for (int second = 0; second < 5000; second++)
+        add_second(&history, second, 100);
+    assert_near(vram_at(&history, 4401), 4401, 0);
+    assert_near(vram_at(&history, 1409), 1409, 0);
+    assert_unknown(vram_at(&history, 1408));
+    for (int second = 5000; second < 6000; second++) {
+        add_second(&history, second, second);
+        assert_in_range(history.bytes, 1, PROC_HISTORY_BYTES);
+    }
+    assert_near(vram_at(&history, 5990), 5990, 0);
+    proc_history_free(&history);
+    assert_int_equal(history.bytes, 0);
 }
 
 TEST(time_that_was_not_sampled_is_a_gap)
@@ -166,7 +246,10 @@ int main(void)
         cmocka_unit_test(a_lone_escape_is_a_key_but_a_broken_sequence_is_not),
         cmocka_unit_test(pasted_text_is_never_a_command),
         cmocka_unit_test(only_what_changed_is_sent),
-        cmocka_unit_test(an_unchanged_node_costs_few_bytes_from_its_first_second),
+        cmocka_unit_test(an_unchanged_node_costs_few_bytes_in_every_second),
+        cmocka_unit_test(a_late_column_or_verdict_does_not_repaint_the_screen),
+        cmocka_unit_test(scrolling_a_page_sends_little_more_than_its_new_row),
+        cmocka_unit_test(processes_are_kept_for_an_hour_and_within_a_budget),
         cmocka_unit_test(time_that_was_not_sampled_is_a_gap),
         cmocka_unit_test(figures_round_and_keep_their_width),
         cmocka_unit_test(habits_come_back_and_a_damaged_line_costs_only_itself),

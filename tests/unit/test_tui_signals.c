@@ -124,6 +124,38 @@ TEST(init_itself_and_kernel_threads_cannot_even_be_pinned)
     assert_contains(os_victim_pin(&victim, KTHREADD, start_of(KTHREADD) + 1), "kernel thread");
 }
 
+TEST(the_smallest_terminal_still_names_the_victim_and_the_way_out)
+{
+    const struct scene scene = stage();
+    char question[32];
+
+    TEXT_FORMAT(question, "TERM pid %d?", scene.child);
+    rig_resize(scene.rig, 20, 5);
+    assert_contains(rig_press(scene.rig, "px"), question);
+    assert_contains(scene.rig->text, "python train.py");
+    assert_contains(scene.rig->text, "y: yes · Esc: no");
+    assert_int_equal(finish(scene), SIGUSR1);
+}
+
+TEST(another_users_process_is_refused_before_the_question)
+{
+    enum { NOBODY = 65534 };
+
+    if (geteuid() != 0)
+        skip();
+
+    const struct scene scene = stage();
+    const int asker = fork();
+    struct os_victim victim;
+    int status = -1;
+
+    if (asker == 0)
+        _exit(setuid(NOBODY) != 0 || !os_victim_pin(&victim, scene.child, scene.proc->start));
+    waitpid(asker, &status, 0);
+    assert_int_equal(status, 0);
+    assert_int_equal(finish(scene), SIGUSR1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +165,8 @@ int main(void)
         cmocka_unit_test(a_victim_that_ends_during_the_question_is_not_replaced),
         cmocka_unit_test(only_this_machines_live_processes_may_be_signalled),
         cmocka_unit_test(init_itself_and_kernel_threads_cannot_even_be_pinned),
+        cmocka_unit_test(the_smallest_terminal_still_names_the_victim_and_the_way_out),
+        cmocka_unit_test(another_users_process_is_refused_before_the_question),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

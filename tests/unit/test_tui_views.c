@@ -23,9 +23,9 @@ TEST(an_unknown_reading_is_a_dash_and_a_gap_but_zero_is_a_figure)
     struct rig *rig = rig_new(1, false);
 
     rig_tick(rig, 0);
-    assert_contains(rig_row(rig, "flat out"), " 0%        ▇▁");
+    assert_in_order(rig_row(rig, "flat out"), " 0% ▇", "▁ ");
     rig_tick(rig, NAN);
-    assert_contains(rig_row(rig, "flat out"), " -       ▇▁×");
+    assert_in_order(rig_row(rig, "flat out"), " - ▇", "▁×");
     rig_free(rig);
 }
 
@@ -70,7 +70,7 @@ TEST(stepping_back_shows_the_readings_and_hints_of_that_time)
     rig_tick(rig, 23);
     rig_add_proc(rig, 4242, 0, "ml", "python train.py", 1000);
     assert_in_order(rig_press(rig, LEFT), "HISTORY", "22%");
-    assert_in_order(rig->text, "waits for CPU", "History keeps no processes");
+    assert_in_order(rig->text, "waits for CPU", "History has no processes");
     assert_in_order(rig_press(rig, LEFT), "No hint was raised", "41%");
     assert_in_order(rig_press(rig, "n"), "train.py is starved", "22%");
     assert_contains(rig_press(rig, "n"), "No later hint");
@@ -305,6 +305,77 @@ TEST(any_key_at_any_size_on_any_report_is_survived)
     }
 }
 
+TEST(stepping_back_shows_the_processes_of_that_time)
+{
+    struct rig *rig = rig_new(1, false);
+
+    for (int second = 1; second <= 3; second++) {
+        rig_tick(rig, 99);
+        rig_add_proc(rig, 4242, 0, "ml", second < 3 ? "python train.py" : "python eval.py", second * KIB);
+        rig_screen(rig);
+    }
+    rig_tick(rig, 0);
+    assert_contains(rig_screen(rig), "No process is seen");
+    assert_in_order(rig_press(rig, LEFT), "3.0G", "eval.py");
+    assert_in_order(rig_press(rig, LEFT), "2.0G", "train.py");
+    assert_in_order(rig_press(rig, LEFT), "1.0G", "train.py");
+    rig_free(rig);
+}
+
+TEST(the_verdicts_own_hint_gives_its_evidence_instead_of_repeating_it)
+{
+    struct rig *rig = rig_new(1, false);
+
+    rig_warn(rig);
+    assert_in_order(rig_screen(rig), "train.py is starved", "starved: GPU 0 is 20% busy");
+    TEXT_COPY(rig->report.headline, "Something else");
+    assert_in_order(rig_screen(rig), "Hints", "train.py is starved");
+    rig_free(rig);
+}
+
+TEST(a_slowed_gpu_has_its_clock_among_the_first_charts)
+{
+    struct rig *rig = rig_new(8, false);
+
+    assert_lacks(rig_resize(rig, 100, 34), "Clock 1980");
+    rig->snapshot->gpus[0].value[GPU_THROTTLE] = THROTTLE_HW_THERMAL;
+    assert_contains(rig_screen(rig), "Clock 1980");
+    rig_free(rig);
+}
+
+TEST(the_fabrics_state_is_in_words)
+{
+    struct rig *rig = rig_new(1, false);
+
+    rig->snapshot->gpus[0].value[GPU_FABRIC_STATE] = 3;
+    rig_resize(rig, 120, 60);
+    assert_in_order(rig_press(rig, "\r"), "NVSwitch fabric", " registered");
+    rig->snapshot->gpus[0].value[GPU_FABRIC_STATUS] = 10;
+    assert_contains(rig_screen(rig), "failed to register, with error 10");
+    rig_free(rig);
+}
+
+TEST(function_keys_do_what_they_do_in_other_tops)
+{
+    struct rig *rig = rig_with_processes();
+
+    assert_contains(rig_press(rig, "\033[17~"), "CPU▾");
+    assert_contains(rig_press(rig, "\033[15~"), "by job");
+    assert_contains(rig_press(rig, "\033OSQ"), "Filter /Q");
+    rig_press(rig, "\r\033[21~");
+    assert_true(rig->ui->wants_quit);
+    rig_free(rig);
+}
+
+TEST(a_long_filter_shows_the_end_that_is_being_typed)
+{
+    struct rig *rig = rig_with_processes();
+
+    rig_resize(rig, 20, 5);
+    assert_contains(rig_press(rig, "/日本語の長い名前-end"), "名前-end");
+    rig_free(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -324,6 +395,12 @@ int main(void)
         cmocka_unit_test(a_hint_that_clears_while_open_says_so),
         cmocka_unit_test(a_troubled_gpu_among_many_is_in_sight),
         cmocka_unit_test(any_key_at_any_size_on_any_report_is_survived),
+        cmocka_unit_test(stepping_back_shows_the_processes_of_that_time),
+        cmocka_unit_test(the_verdicts_own_hint_gives_its_evidence_instead_of_repeating_it),
+        cmocka_unit_test(a_slowed_gpu_has_its_clock_among_the_first_charts),
+        cmocka_unit_test(the_fabrics_state_is_in_words),
+        cmocka_unit_test(function_keys_do_what_they_do_in_other_tops),
+        cmocka_unit_test(a_long_filter_shows_the_end_that_is_being_typed),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
