@@ -2,13 +2,16 @@
  * Answers Intel's memory queries in the drivers' place, when preloaded. It is written against the kernel's own headers,
  * and refuses what the drivers refuse. The card has two tiles of 6 GiB, and FAKE_USED_MB of each is in use.
  */
-#include <drm/i915_drm.h>
-#include <drm/xe_drm.h>
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* Its test brings the headers. Tools that check every file may not have them. */
+#if __has_include(<drm/xe_drm.h>)
+#include <drm/i915_drm.h>
+#include <drm/xe_drm.h>
 
 enum { REGIONS = 3 }; /* the host's memory comes first */
 
@@ -72,3 +75,4 @@ int ioctl(int fd, unsigned long request, void *argument)
     errno = request == DRM_IOCTL_I915_QUERY ? answer_i915(argument) : answer_xe(argument);
     return errno ? -1 : 0;
 }
+#endif
