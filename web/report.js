@@ -39,7 +39,7 @@ export function showReport(root, report, series) {
     charts?.zoom(from - (to - from) / 4, to + (to - from) / 4);
     charts?.root.scrollIntoView({ behavior: "smooth" });
   };
-  const atEnd = story.samples > 1 ? " at the end" : "";
+  const isPeriod = story.samples > 1;
   const parts = [
     pageHeader(report, story),
     verdictSection(report),
@@ -48,8 +48,8 @@ export function showReport(root, report, series) {
     charts && section("Readings", charts.root),
     hintsSection(report),
     ...usageSections(story),
-    gpusSection(report, `GPUs${atEnd}`),
-    processesSection(report, `Processes${atEnd}`),
+    gpusSection(report, isPeriod ? "GPUs: the main finding, and the last readings" : "GPUs"),
+    processesSection(report, isPeriod ? "Processes at the end" : "Processes"),
     eventsSection(report),
     notesSection(story.notes),
   ];

@@ -19,7 +19,7 @@ MARKUP = "</script><img src=x onerror=document.title='owned'><!--&amp;"
 PROBE = """<script>
 addEventListener("load", () => setTimeout(() => {
   const text = (selector) => document.querySelector(selector)?.textContent;
-  const painted = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+  const painted = (c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some(Boolean);
   const seen = { errors, headline: text("h1"), text: text("main"), images: document.images.length };
   seen.charts = [...document.querySelectorAll("canvas")].filter(painted).length;
   seen.overflow = document.documentElement.scrollWidth - innerWidth;
@@ -27,6 +27,13 @@ addEventListener("load", () => setTimeout(() => {
     document.querySelector("button" + selector)?.click();
     return text(".shown");
   });
+  const plot = document.querySelector(".u-over");
+  for (const [type, share] of plot ? Object.entries({ mousedown: 0.25, mousemove: 0.75, mouseup: 0.75 }) : []) {
+    const { x, y, width } = plot.getBoundingClientRect();
+    const where = { clientX: x + share * width, clientY: y + 9, movementX: 1 };
+    plot.dispatchEvent(new MouseEvent(type, { bubbles: true, ...where }));
+  }
+  seen.shown.push(text(".shown"));
   document.body.textContent = JSON.stringify(seen);
 }, 500));
 </script>"""
@@ -69,8 +76,9 @@ def test_the_page_draws_zooms_and_keeps_text_as_text(tmp_path):
     assert seen["headline"] == product.report("explain", tmp_path / "input")["verdict"]["headline"]
     assert seen["charts"] == 5 and seen["overflow"] <= 0
     assert MARKUP in seen["text"] and seen["images"] == 0
-    episode, whole, half = (shown.split(" from ")[0] for shown in seen["shown"])
+    episode, whole, half, dragged = (shown.split(" from ")[0] for shown in seen["shown"])
     assert re.fullmatch(r"[89]\d s", episode) and (whole, half) == ("4 min", "2 min")
+    assert re.fullmatch(r"(59|6[01]) s", dragged)
 
 
 def test_a_log_alone_has_a_page_without_charts(tmp_path):

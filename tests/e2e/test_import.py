@@ -154,6 +154,7 @@ def test_reading_goes_on_after_a_damaged_frame(save):
         (lambda: saved.csv(PAIR).split("\n")[0], "no readings"),
         (lambda: saved.csv(PAIR).replace("2026/07/14", "03/04/2026"), "day or the month"),
         (lambda: "utilization.gpu [%]\n" + "5 %\n" * 40, "GPUs or moments"),
+        (lambda: b"\x7fELF\2\1\1\3\n" + XID.encode(), "unknown"),
         (lambda: b"\xfd7zXZ\0", "xzcat"),
         (lambda: gzip.compress(b"x" * (9 << 20)), "8 MiB"),
         (lambda: zstd(b"\n" * (64 << 20)), "unknown"),

@@ -134,8 +134,8 @@ void combine(struct snapshot *into, const struct snapshot *from, double apart_s)
 
     struct gpu_set seen = { 0 };
 
-    for (const struct gpu *gpu = from->gpus; gpu < from->gpus + from->gpu_count; gpu++) {
-        const struct gpu *same = snapshot_same_gpu(into, gpu);
+    for (size_t i = 0; i < from->gpu_count; i++) {
+        const struct gpu *gpu = &from->gpus[i], *same = snapshot_same_gpu(into, gpu);
         int index = -1;
 
         if (same && !gpu_set_has(&seen, same->index)) {

@@ -163,7 +163,7 @@ static bool is_recognized(const struct document *document)
 
 static void take_line(struct document *document, struct line *line)
 {
-    document->bytes_passed += is_recognized(document) ? 0 : line->length + 1;
+    document->bytes_passed += is_recognized(document) ? 0 : line->indent + line->length + 1;
     /* What looks odd inside a record is part of its text. */
     if (*line->text != '{' && document->json.depth == 0)
         line_tidy(line);
@@ -191,7 +191,8 @@ static void refuse_empty(struct document *document)
         sheet_refuse(sheet,
                      "it looks like nvidia-smi's CSV without the header that names its columns: leave out noheader");
     else
-        sheet_refuse(sheet, document->bytes_passed > 0 ? "its format is unknown" : "it is empty");
+        sheet_refuse(sheet,
+                     document->bytes_passed > 0 || document->status.binary ? "its format is unknown" : "it is empty");
 }
 
 static void finish(struct document *document)
@@ -213,8 +214,10 @@ static void finish(struct document *document)
 
 static void note_contents(struct document *document, const struct snapshot *snapshot)
 {
+    const struct format *format = document->sheet.latest_format;
+
     document->coverage.instants++;
-    document->coverage.processes |= snapshot->proc_count > 0;
+    document->coverage.processes |= snapshot->proc_count > 0 || (format && format->lists_processes);
     for (size_t i = 0; i < snapshot->gpu_count && !document->is_recording; i++)
         for (size_t metric = 0; metric < GPU_METRIC_COUNT; metric++)
             document->coverage.metrics[metric] |= !isnan(snapshot->gpus[i].value[metric]);

@@ -53,6 +53,17 @@ static enum encoding encoding_of(const char *raw, size_t length)
     return UTF8;
 }
 
+/* Logs have runs of NULs after a crash, and terminals leave bells and escapes, but text never has these. */
+static bool is_binary(const char *raw, size_t length)
+{
+    enum { LOOKED_AT = 1024, MOST_STRAYS = 3, LAST_UNUSED_CONTROL = 6 };
+    size_t strays = 0;
+
+    for (size_t i = 0; i < length && i < LOOKED_AT; i++)
+        strays += raw[i] > 0 && raw[i] <= LAST_UNUSED_CONTROL;
+    return strays > MOST_STRAYS;
+}
+
 static void add_utf16_unit(struct lines *lines, int32_t unit)
 {
     const int32_t high = lines->high_surrogate;
@@ -95,8 +106,10 @@ static bool read_more(struct lines *lines)
     } while (got > 0 && lines->encoding == UNDECIDED && lines->raw_length < 4);
     if (lines->raw_length == before)
         return false;
-    if (lines->encoding == UNDECIDED)
+    if (lines->encoding == UNDECIDED) {
         lines->encoding = encoding_of(lines->raw, lines->raw_length);
+        lines->status->binary = lines->encoding == UTF8 && is_binary(lines->raw, lines->raw_length);
+    }
     decode(lines);
     return true;
 }
@@ -149,11 +162,16 @@ bool lines_next(struct lines *lines, struct line *line)
 
     if (length > LONGEST_LINE)
         lines->status->failure = "it has a line of over 8 MiB";
-    if (lines->status->failure || (length == 0 && !*text))
+    if (lines->status->failure || lines->status->binary || (length == 0 && !*text))
         return false;
     *line = (struct line){ .text = text, .length = length, .number = ++lines->number, .unterminated = !text[length] };
+    /* A run of empty lines is given as one, with the rest as its indent. */
+    if (text[0] == '\n') {
+        line->indent = strspn(text + 1, "\n");
+        lines->number += line->indent;
+    }
     lines->after_cr = text[length] == '\r';
-    lines->start += length + !line->unterminated;
+    lines->start += line->indent + length + !line->unterminated;
     text[length] = '\0';
     trim(line);
     return true;

@@ -7,9 +7,19 @@
 #include <string.h>
 
 const struct format gputui_format = {
-    .title = "a gputui recording", .source = "gputui", .interval_s = 1, .has_rows = true
+    .title = "a gputui recording",
+    .source = "gputui",
+    .interval_s = 1,
+    .has_rows = true,
+    .lists_processes = true,
 };
-const struct format gpur_format = { .title = "a gpur log", .source = "gpur", .interval_s = 1, .has_rows = true };
+const struct format gpur_format = {
+    .title = "a gpur log",
+    .source = "gpur",
+    .interval_s = 1,
+    .has_rows = true,
+    .lists_processes = true,
+};
 
 static const struct {
     const char *key;

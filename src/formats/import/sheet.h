@@ -19,7 +19,8 @@ struct format {
     const char *source; /* its name in sources[] */
     double interval_s;  /* what is assumed between instants that have no time */
     bool has_rows;      /* a line among its own that nobody takes is damage */
-    size_t state_size;  /* zeroed at first */
+    bool lists_processes;
+    size_t state_size; /* zeroed at first */
     /* It changes the line only if it takes it. */
     bool (*take)(void *state, struct sheet *sheet, struct line *line);
 };

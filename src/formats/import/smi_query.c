@@ -199,6 +199,7 @@ const struct format smi_query_format = {
     .title = "nvidia-smi -q",
     .source = "nvidia-smi",
     .interval_s = 1,
+    .lists_processes = true,
     .state_size = sizeof(struct query),
     .take = take_query_line,
 };

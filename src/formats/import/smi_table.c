@@ -238,6 +238,7 @@ const struct format smi_table_format = {
     .title = "nvidia-smi's table",
     .source = "nvidia-smi",
     .interval_s = 1,
+    .lists_processes = true,
     .state_size = sizeof(struct table),
     .take = take_table_line,
 };

@@ -16,6 +16,7 @@ struct unpack_status {
     uint64_t consumed; /* of the file as it is stored */
     unsigned damaged_frames;
     bool cut_off;
+    bool binary;         /* what it unpacks to is not text */
     const char *failure; /* why nothing more can be read, or NULL */
 };
 
