@@ -17,7 +17,7 @@ MARKUP = "</script><img src=x onerror=document.title='owned'><!--&amp;"
 
 # Runs after the page's own script, and leaves what it saw in the body.
 PROBE = """<script>
-addEventListener("load", () => setTimeout(() => {
+addEventListener("load", () => setTimeout(async () => {
   const text = (selector) => document.querySelector(selector)?.textContent;
   const painted = (c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some(Boolean);
   const seen = { errors, headline: text("h1"), text: text("main"), images: document.images.length };
@@ -27,6 +27,7 @@ addEventListener("load", () => setTimeout(() => {
     document.querySelector("button" + selector)?.click();
     return text(".shown");
   });
+  await new Promise((drawn) => setTimeout(drawn, 100));
   const plot = document.querySelector(".u-over");
   for (const [type, share] of plot ? Object.entries({ mousedown: 0.25, mousemove: 0.75, mouseup: 0.75 }) : []) {
     const { x, y, width } = plot.getBoundingClientRect();
