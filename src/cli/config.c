@@ -124,14 +124,14 @@ bool config_load(struct options *options, char *error, size_t size)
     options->config_text = alloc_resized(NULL, LARGEST_FILE + 2, 1);
 
     const long length = os_read(options->config_text, LARGEST_FILE + 2, "", "%s", path);
-    const bool missing = length < 0 && (errno == ENOENT || errno == ENOTDIR);
 
     if (length >= 0 && length <= LARGEST_FILE) {
         apply_text(options, path, options->config_text, (size_t)length);
         return true;
     }
     text_format(error, size, "cannot read %s: %s", path, length < 0 ? strerror(errno) : "it is over 64 KiB");
-    if (!options->config && !missing) {
+    /* Under su or a service manager, HOME may be another user's, and closed. */
+    if (!options->config && os_exists("", "%s", path)) {
         TEXT_COPY(options->warning, error);
         fprintf(stderr, "gpuwhy: warning: %s\n", error);
     }

@@ -148,6 +148,13 @@ static bool take_option(struct options *options, struct token token, char *error
     return false;
 }
 
+/* An optional value must be joined to its option, or it could not be told from a command. */
+static void suggest_joining(const struct token *before, const char *word, char *error, size_t size)
+{
+    if (before && before->row->type == OPTION_OPTIONAL_TEXT && !before->text)
+        text_format(error, size, "%s; or did you mean --%s=%s?", error, before->row->name, word);
+}
+
 bool options_parse(struct options *options, int argc, char **argv, char *error, size_t size)
 {
     struct token *tokens = alloc_zeroed((size_t)argc, sizeof *tokens);
@@ -162,12 +169,15 @@ bool options_parse(struct options *options, int argc, char **argv, char *error, 
     settings_init(&options->settings);
 
     for (char **words = argv + (argc > 0); good && *words; words++) {
-        if (only_arguments || (*words)[0] != '-' || !(*words)[1])
+        if (only_arguments || (*words)[0] != '-' || !(*words)[1]) {
             good = take_argument(options, *words, error, size);
-        else if (text_equal(*words, "--"))
+            if (!good)
+                suggest_joining(count ? &tokens[count - 1] : NULL, *words, error, size);
+        } else if (text_equal(*words, "--")) {
             only_arguments = true;
-        else
+        } else {
             good = read_option(&words, &tokens[count++], error, size);
+        }
     }
     for (size_t i = 0; good && i < count; i++)
         if (tokens[i].row == option_find("config"))

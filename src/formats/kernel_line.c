@@ -2,6 +2,7 @@
 
 #include "formats/kernel_event.h"
 #include "model/alloc.h"
+#include "model/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 struct kernel_parser {
     struct kernel_events events;
     struct kernel_record record;
+    char uncolored[KERNEL_LINE_SIZE];
 };
 
 struct kernel_parser *kernel_parser_new(void)
@@ -30,6 +32,25 @@ static double wall_time_of(const struct kernel_record *record, const struct kern
     return isfinite(ts) ? fmin(ts, clock->now) : clock->untimed;
 }
 
+/* dmesg and journalctl colour what they write to a terminal, also in the middle of a message. */
+static const char *without_colors(char out[KERNEL_LINE_SIZE], const char *line)
+{
+    size_t used = 0;
+
+    if (!strchr(line, '\033'))
+        return line;
+    while (*line && used + 1 < KERNEL_LINE_SIZE) {
+        const char *end = text_after(line, "\033[") ? line + 2 + strspn(line + 2, "0123456789;:") : "";
+
+        if (*end == 'm')
+            line = end + 1;
+        else
+            out[used++] = *line++;
+    }
+    out[used] = '\0';
+    return out;
+}
+
 bool kernel_parser_feed(struct kernel_parser *parser, const char *line, const struct kernel_clock *clock)
 {
     struct kernel_events *events = &parser->events;
@@ -38,6 +59,7 @@ bool kernel_parser_feed(struct kernel_parser *parser, const char *line, const st
     char *rest = NULL;
 
     events->line++;
+    line = without_colors(parser->uncolored, line);
     if (!kernel_patterns_concern(line) || !kernel_record_parse(record, line, clock->now))
         return false;
     events->ts = wall_time_of(record, clock);

@@ -180,11 +180,16 @@ static bool read_oom_summary(struct kernel_events *events, const struct kernel_m
 
 static void name_victim(struct marker *marker, const struct kernel_match *match)
 {
+    /* A name may hold brackets of its own. */
+    static const char *const ends[] = { ") total-vm:", ") score ", ") ", ")" };
     const char *name = past(match->rest, " (");
+    size_t end = 0;
 
+    while (end + 1 < COUNT_OF(ends) && !past(name, ends[end]))
+        end++;
     marker->pid = number_at(match->rest);
     marker->limited |= strstr(match->text, "Memory cgroup") != NULL;
-    copy_until(marker->process, sizeof marker->process, name, past(name, ") ") ? ") " : ")");
+    copy_until(marker->process, sizeof marker->process, name, ends[end]);
 }
 
 static bool read_oom_choice(struct kernel_events *events, const struct kernel_match *match)

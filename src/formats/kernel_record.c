@@ -151,9 +151,29 @@ static void take_all_brackets(struct reader *reader)
     while (take_brackets(reader));
 }
 
+/* RFC 5424, after the priority: "1 2025-02-23T16:24:18Z node-17 kernel - - - " */
+static bool take_syslog_protocol(struct reader *reader)
+{
+    const char *at = text_after(reader->at, "1 ");
+
+    at = at ? timestamp_parse(at, reader->now, &reader->record->date) : NULL;
+    if (!at)
+        return false;
+    reader->at = at;
+    skip_spaces(reader);
+    reader->at += strcspn(reader->at, " ");
+    reader->foreign |= !text_after(reader->at, " kernel ");
+    at = text_after(reader->at, " kernel - - -");
+    reader->at = at ? at : reader->at;
+    take_all_brackets(reader);
+    return true;
+}
+
 static void take_text_wrappers(struct reader *reader)
 {
     take_priority(reader);
+    if (take_syslog_protocol(reader))
+        return;
     take_facility(reader);
     skip_spaces(reader);
 

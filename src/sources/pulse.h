@@ -5,6 +5,8 @@
 
 struct pulse {
     _Atomic double last_beat; /* on os_monotonic */
+    /* How long the call that starts a device took: 0 before it, and INFINITY while it is under way. */
+    _Atomic double start_s;
 };
 
 static inline void pulse_beat(struct pulse *pulse)

@@ -2,15 +2,20 @@
 
 #include "model/alloc.h"
 #include "model/text.h"
+#include "os/file.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const double read_patience_s = 0.3;
-/* A reading that was already shown may be shown again only while it is this young. */
+/* A reading that was already shown may be shown again only while it is this young, */
 static const double fresh_for_s = 0.6;
+/* or this young, while the driver is slow but keeps answering the next read's calls. */
+static const double renewing_for_s = 2.5;
 /* With a tick each second, a GPU is then named lost within 3 s of its last answer. */
 static const double lost_after_s = 1.7;
+/* Starting a GPU can take seconds, in which the driver may keep every other call waiting. */
+static const double prompt_start_s = 1, start_patience_s = 6;
 static const double recheck_after_s = 0.1;
 
 struct seat {
@@ -22,14 +27,17 @@ struct seat {
 
     struct device device;
     struct snapshot *latest;
+    struct snapshot *last_good; /* the reading before the GPU began to fail, for who was on it */
     bool late_reading_is_unshown;
     double silent_since; /* the last beat, as seen at the previous tick */
+    double stale_since;  /* when its reads began to return without readings */
     enum gpu_state answering;
     int index;
     bool listed, leads, survey_is_late;
 };
 
 struct roster {
+    const char *root;
     struct seat **seats;
     size_t count;
     const struct source *leader; /* its devices keep their own numbers, to match the vendor's tools */
@@ -110,6 +118,7 @@ static void free_seat(struct seat *seat)
 {
     snapshot_release(seat->reading);
     snapshot_release(seat->latest);
+    snapshot_release(seat->last_good);
     free(seat);
 }
 
@@ -155,10 +164,21 @@ static void number_seats(struct roster *roster)
         qsort(roster->seats, roster->count, sizeof *roster->seats, by_index);
 }
 
+static bool is_failing(const struct gpu *gpu)
+{
+    return gpu->state == GPU_LOST || gpu->state == GPU_STALE;
+}
+
 static bool collect(struct seat *seat)
 {
     if (!task_collect(&seat->task))
         return false;
+    if (!is_failing(seat->reading->gpus)) {
+        snapshot_release(seat->last_good);
+        seat->last_good = snapshot_retain(seat->reading);
+    }
+    if (seat->reading->gpus->state == GPU_STALE && !(seat->latest && seat->latest->gpus->state == GPU_STALE))
+        seat->stale_since = seat->reading->clock;
     snapshot_release(seat->latest);
     seat->latest = seat->reading;
     seat->reading = NULL;
@@ -174,12 +194,31 @@ static void start_read(struct seat *seat, struct crew *crew)
     crew_submit(crew, &seat->task);
 }
 
-static void judge_silence(struct seat *seat, double now)
+/* How long a call may take. One GPU that started promptly shows that the driver has no such excuse. */
+static double patience_of(const struct roster *roster)
+{
+    double slowest = 0;
+    bool starting = false;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct seat *seat = roster->seats[i];
+        const double start_s = seat->task.pulse.start_s;
+
+        if (start_s > 0 && start_s < prompt_start_s)
+            return lost_after_s;
+        starting |= start_s > 0 && !seat->latest && seat->answering != GPU_LOST;
+        slowest = isinf(start_s) ? slowest : fmax(slowest, start_s);
+    }
+    return starting ? slowest + start_patience_s : lost_after_s;
+}
+
+static void judge_silence(struct seat *seat, double now, double patience)
 {
     const double last_beat = seat->task.pulse.last_beat;
+    const double young_s = now - last_beat < read_patience_s / 2 ? renewing_for_s : fresh_for_s;
     /* Seen silent twice, since all our threads fall silent while gpuwhy itself is stopped. */
-    const bool hung = last_beat == seat->silent_since && now - last_beat >= lost_after_s;
-    const bool young = seat->latest && (seat->late_reading_is_unshown || now - seat->latest->clock < fresh_for_s);
+    const bool hung = last_beat == seat->silent_since && now - last_beat >= patience;
+    const bool young = seat->latest && (seat->late_reading_is_unshown || now - seat->latest->clock < young_s);
 
     seat->silent_since = last_beat;
     seat->answering = hung ? GPU_LOST : young ? GPU_OK : GPU_STALE;
@@ -198,26 +237,68 @@ void roster_read(struct roster *roster, struct crew *crew)
     }
     crew_wait(crew, read_patience_s);
 
-    const double now = os_monotonic();
+    const double now = os_monotonic(), patience = patience_of(roster);
 
     for (size_t i = 0; i < roster->count; i++)
         if (!collect(roster->seats[i]) && roster->seats[i]->task.state != TASK_IDLE)
-            judge_silence(roster->seats[i], now);
+            judge_silence(roster->seats[i], now, patience);
 }
 
-static void write_silence(const struct seat *seat, struct gpu *gpu, enum gpu_state state)
+/* When several hang and none answers, they may all be waiting for a lock that the first one's call holds. */
+static const struct seat *first_of_all_to_hang(const struct roster *roster, const struct source *source)
+{
+    const struct seat *first = NULL;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct seat *seat = roster->seats[i];
+
+        if (!seat->listed || seat->source != source || !seat->device.handle)
+            continue;
+        if (seat->answering == GPU_OK)
+            return NULL;
+        first = first && first->silent_since <= seat->silent_since ? first : seat;
+    }
+    return first;
+}
+
+static void write_silence(const struct roster *roster, const struct seat *seat, struct gpu *gpu, enum gpu_state state)
 {
     metric_set_unknown(gpu->value, GPU_METRIC_COUNT);
     gpu->state = state;
     gpu->fault = state == GPU_LOST ? FAULT_HUNG : FAULT_NONE;
-    if (state == GPU_LOST)
-        TEXT_FORMAT(gpu->detail, "a driver call has not returned for %s",
-                    words_for_span(os_monotonic() - seat->silent_since).text);
-    else
+    if (state != GPU_LOST) {
         TEXT_COPY(gpu->detail, "waiting for the driver to answer");
+        return;
+    }
+
+    const struct seat *first = first_of_all_to_hang(roster, seat->source);
+
+    TEXT_FORMAT(gpu->detail, "a driver call has not returned for %s",
+                words_for_span(os_monotonic() - seat->silent_since).text);
+    if (first && first != seat)
+        TEXT_APPEND(gpu->detail, "; GPU %d hung first, and may be holding up the driver", first->index);
 }
 
-static void write_seat(const struct seat *seat, struct snapshot *snapshot)
+/* Who was on a GPU that failed is worth knowing, for as long as they live; what they are doing is no longer known. */
+static void write_stranded(const struct roster *roster, const struct seat *seat, struct snapshot *snapshot)
+{
+    const struct snapshot *before = seat->last_good;
+
+    /* When the driver drops a GPU, those after it move up a seat. */
+    if (!before || (is_named(before->gpus) && !gpu_same(before->gpus, &snapshot->gpus[snapshot->gpu_count - 1])))
+        return;
+    for (size_t i = 0; i < before->proc_count; i++) {
+        if (!os_exists(roster->root, "/proc/%d", before->procs[i].pid))
+            continue;
+
+        struct proc *proc = snapshot_copy_proc(snapshot, &before->procs[i]);
+
+        proc->gpu_index = seat->index;
+        metric_set_unknown(proc->value, PROC_METRIC_COUNT);
+    }
+}
+
+static void write_seat(const struct roster *roster, const struct seat *seat, struct snapshot *snapshot)
 {
     const struct snapshot *latest = seat->device.handle ? seat->latest : NULL;
     struct gpu *gpu = snapshot_add_gpu(snapshot);
@@ -226,17 +307,14 @@ static void write_seat(const struct seat *seat, struct snapshot *snapshot)
     *gpu = latest ? latest->gpus[0] : seat->device.identity;
     gpu->index = seat->index;
     if (answering != GPU_OK && gpu->state != GPU_LOST)
-        write_silence(seat, gpu, answering);
-
-    /* Who was on a GPU that fell silent is worth knowing; what they were doing is no longer known. */
-    for (size_t i = 0; latest && i < latest->proc_count; i++) {
-        struct proc *proc = snapshot_copy_proc(snapshot, &latest->procs[i]);
-
-        proc->gpu_index = seat->index;
-        if (answering != GPU_OK)
-            metric_set_unknown(proc->value, PROC_METRIC_COUNT);
+        write_silence(roster, seat, gpu, answering);
+    if (is_failing(gpu) && !(latest && answering == GPU_OK && latest->proc_count > 0)) {
+        write_stranded(roster, seat, snapshot);
+        return;
     }
-    for (size_t i = 0; latest && answering == GPU_OK && i < latest->mig_count; i++) {
+    for (size_t i = 0; latest && i < latest->proc_count; i++)
+        snapshot_copy_proc(snapshot, &latest->procs[i])->gpu_index = seat->index;
+    for (size_t i = 0; latest && i < latest->mig_count; i++) {
         struct mig *mig = snapshot_add_mig(snapshot, 0);
 
         *mig = latest->migs[i];
@@ -248,11 +326,12 @@ void roster_write(const struct roster *roster, struct snapshot *snapshot)
 {
     for (size_t i = 0; i < roster->count; i++)
         if (roster->seats[i]->listed)
-            write_seat(roster->seats[i], snapshot);
+            write_seat(roster, roster->seats[i], snapshot);
 }
 
 double roster_next_verdict(const struct roster *roster)
 {
+    const double now = os_monotonic();
     double next = INFINITY;
 
     for (size_t i = 0; i < roster->count; i++) {
@@ -260,13 +339,19 @@ double roster_next_verdict(const struct roster *roster)
 
         if (seat->listed && seat->task.state != TASK_IDLE && seat->answering != GPU_LOST)
             next = fmin(next, seat->silent_since + lost_after_s);
+        if (seat->listed && seat->latest && seat->latest->gpus->state == GPU_STALE &&
+            now < seat->stale_since + lost_after_s)
+            next = fmin(next, seat->stale_since + lost_after_s);
     }
-    return fmax(next, os_monotonic() + recheck_after_s);
+    return fmax(next, now + recheck_after_s);
 }
 
-struct roster *roster_new(void)
+struct roster *roster_new(const char *root)
 {
-    return alloc_zeroed(1, sizeof(struct roster));
+    struct roster *roster = alloc_zeroed(1, sizeof *roster);
+
+    roster->root = root;
+    return roster;
 }
 
 void roster_free(struct roster *roster)

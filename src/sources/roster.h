@@ -6,7 +6,8 @@
 
 struct roster;
 
-struct roster *roster_new(void);
+/* root outlives the roster. */
+struct roster *roster_new(const char *root);
 /* No read may be under way. */
 void roster_free(struct roster *roster);
 
@@ -16,5 +17,5 @@ void roster_list(struct roster *roster, const struct source *source, void *self,
 void roster_read(struct roster *roster, struct crew *crew);
 void roster_write(const struct roster *roster, struct snapshot *snapshot);
 
-/* When to tick again, so that a read that has stopped is judged on time; INFINITY when all have returned. */
+/* When to tick again, so that a read that has stopped or begun to fail is judged on time; else INFINITY. */
 double roster_next_verdict(const struct roster *roster);

@@ -233,7 +233,7 @@ struct producer sampler_open(struct source_config config)
 
     sampler->config = config;
     sampler->crew = crew_new();
-    sampler->roster = roster_new();
+    sampler->roster = roster_new(config.root);
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         sampler->surveyors[i].task.run = run_survey;
         sampler->surveyors[i].source = sources[i];

@@ -26,6 +26,7 @@ from support.driver import Driver
         (["--ignore", "gpu-parked:x"], "'x' is not a GPU's number"),
         (["--threshold", "starved-pct=much"], "needs a number above 0"),
         (["check", "--only", "jobs"], "the one choice is hardware"),
+        (["--demo", "healthy"], "did you mean --demo=healthy?"),
         (["--demo=nope"], "there is no scenario 'nope'"),
         (["--sysroot", "/nonexistent"], "--sysroot: cannot read /nonexistent"),
         (["--kernel-log", "/nonexistent"], "--kernel-log: cannot read /nonexistent"),
@@ -104,6 +105,11 @@ def test_the_configuration_file_sets_options_and_thresholds(tmp_path):
     assert product.report("rules", "sm-underfilled", "--config", config)["thresholds"][0]["value"] == 12
     overridden = product.report("rules", "sm-underfilled", "--threshold", "sm-low-pct=9", "--config", config)
     assert overridden["thresholds"][0]["value"] == 9
+
+
+def test_a_home_that_cannot_be_entered_is_no_damaged_configuration(tmp_path):
+    (tmp_path / "gpuwhy").symlink_to("gpuwhy")  # fails for root too, as a closed folder would not
+    assert product.run("rules", env={"XDG_CONFIG_HOME": str(tmp_path)}).stderr == ""
 
 
 def test_a_damaged_configuration_warns_with_its_line_and_the_rest_counts(tmp_path):

@@ -63,6 +63,48 @@ def test_gpus_recover_from_a_hang_and_from_being_lost(tmp_path):
     assert [gpu["uuid"] for gpu in report["gpus"]] == [gpu.uuid for gpu in driver.gpus]
 
 
+def report_after(driver, gpu, change):
+    """Makes the change once that GPU has been read, and reports some seconds later."""
+    command = [product.GPUWHY, "--json", "--for", "4s"]
+    with subprocess.Popen(command, env=product.environment(driver.env), stdout=subprocess.PIPE) as process:
+        wait_until(lambda: driver.calls("*UtilizationRates", gpu=gpu) >= 2)
+        change()
+        return json.load(process.stdout)
+
+
+def test_a_lost_gpu_lists_those_of_its_processes_that_still_live(tmp_path):
+    driver = Driver(tmp_path, H100, H100)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as mortal:
+        driver.gpus[1].busy().add_process(os.getpid()).add_process(mortal.pid)
+        report = report_after(driver, 1, lambda: (driver.gpus[1].fail(nvml.GPU_IS_LOST), mortal.communicate()))
+
+    assert states(report) == ["ok", "lost"]
+    assert [(proc["pid"], proc["gpu_index"], proc["vram_mb"]) for proc in report["procs"]] == [(os.getpid(), 1, None)]
+
+
+def test_when_all_hang_the_first_is_pointed_out(tmp_path):
+    driver = Driver(tmp_path, H100, H100)
+    driver.gpus[1].hang()
+    report = report_after(driver, 0, driver.gpus[0].hang)
+
+    assert states(report) == ["lost", "lost"]
+    assert ["GPU 1 hung first" in gpu["detail"] for gpu in report["gpus"]] == [True, False]
+
+
+def test_a_failing_gpu_is_lost_when_starting_the_driver_again_hangs(tmp_path):
+    driver = Driver(tmp_path)
+    report = report_after(driver, 0, lambda: (driver.hang("nvmlInit*"), driver.gpus[0].fail(nvml.UNKNOWN)))
+    assert (states(report), product.alarms(report)) == (["lost"], ["gpu-lost"])
+
+
+def test_gpus_that_take_seconds_to_start_are_not_lost(tmp_path):
+    driver = Driver(tmp_path, H100, H100)
+    for gpu in driver.gpus:
+        gpu.slow(2.5, "*GetHandleByIndex*")
+    report = product.report(env=driver.env)
+    assert (states(report), product.alarms(report)) == (["ok", "ok"], [])
+
+
 def test_a_gpu_that_may_not_be_opened_is_not_called_lost(tmp_path):
     driver = Driver(tmp_path, H100, H100)
     driver.gpus[0].fail(nvml.NO_PERMISSION)

@@ -171,7 +171,7 @@ def test_the_budget_of_calls_holds_on_every_card_and_driver(make):
     for card in CARDS:
         for options, noise, most in [({}, 3, 8), ({}, 50, 12), ({"version": "470.1"}, 3, 12)]:
             cases.append((make(card, **options), card, noise, most))
-        cases.append((make(card, without_fields=nvml.ALL_FIELDS), card, 50, 12))
+        cases.append((make(card, without_fields=nvml.ALL_FIELDS), card, 50, 14))
     for node, card, noise, _ in cases:
         node.gpu.busy().add_process(10)
         if noise > 3:
@@ -191,6 +191,43 @@ def test_growing_link_errors_are_followed_closely_without_field_values(make):
     node.tick()
     time.sleep(YOUTH_S)
     assert len({node.read()["nvlink_crc_errors"] for _ in range(120)}) > 30
+
+
+def test_new_link_trouble_is_seen_soon_without_field_values(make):
+    node = make(H100, without_fields=nvml.ALL_FIELDS)
+    node.gpu.busy()
+    node.tick()
+    time.sleep(YOUTH_S)
+    node.tick()
+    node.gpu.set(nvlink_active_links=16, nvlink_crc_errors=5)
+    looks = [node.read() for _ in range(20)]
+    assert (looks[11]["nvlink_active_links"], looks[19]["nvlink_crc_errors"]) == (16, 5)
+
+
+def test_a_slow_driver_gets_short_reads_and_every_query_its_turn(make):
+    node = make(H100, without_fields=nvml.ALL_FIELDS)
+    node.tick()
+    node.gpu.slow(0.04, "*NvLink*")
+    node.gpu.set(nvlink_recovery_errors=3)
+    time.sleep(1)
+    before = node.driver.calls("*NvLink*")
+    node.tick()
+    assert node.driver.calls("*NvLink*") - before <= 18  # of the 72 that are due
+    node.gpu.set(util_pct=70)
+    has(node.read(), util_pct=70)
+    node.until(lambda gpu: gpu["nvlink_recovery_errors"] == 3)
+
+
+@pytest.mark.parametrize("mounts_of_init,advice", [("26 32", "modprobe"), ("7 1", "--gpus")])
+def test_a_containers_mark_on_a_whole_machine_is_passed_over(make, mounts_of_init, advice):
+    node = make(H100)
+    node.driver.fail(nvml.DRIVER_NOT_LOADED, "nvmlInit*")
+    node.write(".dockerenv")
+    node.link("proc/self/ns/pid", "pid:[4026531836]")
+    node.write("proc/self/mountinfo", "26 32 0:24 / / rw")
+    node.write("proc/1/mountinfo", f"{mounts_of_init} 0:24 / / rw")
+    node.plug(node.gpu.pci, None)
+    assert advice in node.tick()["remedy"]
 
 
 def test_what_is_unsupported_is_asked_once(make):
@@ -232,6 +269,16 @@ def test_stray_errors_do_not_lose_a_gpu(make):
     has(node.read(), state="ok", util_pct=0)
 
 
+def test_access_that_is_withdrawn_is_no_fault_of_the_gpu(make):
+    node = make(H100, H100, without_fields=nvml.ALL_FIELDS)
+    node.tick()
+    node.gpu.fail(nvml.NO_PERMISSION, "*NvLink*")
+    node.until(lambda gpu, _: gpu["nvlink_active_links"] is None)
+    node.gpu.fail(nvml.NO_PERMISSION)
+    gpu, _ = node.until(lambda gpu, _: gpu["state"] != "ok")
+    has(gpu, state="stale", fault="", detail="this user may not open it")
+
+
 def test_a_corrupted_inforom_is_a_fault_of_a_working_gpu(make):
     node = make(H100)
     node.gpu.fail(nvml.CORRUPTED_INFOROM, "*FieldValues")
@@ -263,8 +310,9 @@ def test_the_bus_names_a_gpu_that_was_lost_before_the_start(make):
     assert (states(gpus), gpus[1]["pci"], gpus[0]["numa_node"]) == (["ok", "lost", "ok"], node.driver.gpus[1].pci, 1)
 
 
-def test_a_gpu_that_may_not_be_opened_is_skipped(make):
-    node = make(H100, H100)
+@pytest.mark.parametrize("hidden", [[], ["nvmlDeviceGetHandleByIndex"]])
+def test_a_gpu_that_may_not_be_opened_is_skipped(make, hidden):
+    node = make(H100, H100, without_symbols=hidden)
     node.gpu.fail(nvml.NO_PERMISSION)
     node.tick()
     seen = node.tick()

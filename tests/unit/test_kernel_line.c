@@ -68,6 +68,9 @@ TEST(every_wrapping_gives_the_same_marker)
         "Feb 23 16:24:18 node-17 kernel: [    3.000000] " XID,
         "2025-02-23T17:24:18.000000+01:00 node-17 kernel: " XID,
         "[  100.000000] node-17 kernel: " XID,
+        "<4>1 2025-02-23T16:24:18Z node-17 kernel - - - [    3.000000] " XID,
+        "\033[32m[  100.000000] \033[0m\033[33mNVRM: \033[0m\033[1;31m"
+        "Xid (PCI:0000:9b:00): 13, pid=812, name=python3, Graphics Exception\033[0m",
         "1740327858.000000 node-17 kernel: " XID,
         "{\"__REALTIME_TIMESTAMP\":\"1740327858000000\",\"MESSAGE\":\"" XID "\"}",
     };
@@ -92,6 +95,7 @@ TEST(times_are_never_invented_nor_in_the_future)
 TEST(look_alikes_are_no_events)
 {
     assert_int_equal(READ("12,5,100,-;" XID, "user  :warn  : [  1.0] " XID, "Feb 23 16:24:18 node-17 alertd[9]: " XID,
+                          "1 2025-02-23T16:24:18Z node-17 alertd 9 - - " XID,
                           "{\"_TRANSPORT\":\"stdout\",\"MESSAGE\":\"" XID "\"}",
                           "r8169 0000:02:00.0 eth0: RTL8168h/8111h, 00:00:00:00:00:00, XID 541, IRQ 130",
                           "NVRM: GPU at PCI:0000:9b:00: GPU-00000000-0000-0000-0000-000000000001",
@@ -100,6 +104,12 @@ TEST(look_alikes_are_no_events)
                           "ixgbe 0000:04:00.0: Resetting adapter for a new MTU",
                           "pcieport 0000:00:01.0: AER: Corrected error received: 0000:01:00.0"),
                      0);
+}
+
+TEST(a_victims_name_may_hold_brackets)
+{
+    assert_int_equal(READ("Out of memory: Killed process 99 (ray (a) b) total-vm:1kB, anon-rss:2kB"), 1);
+    assert_marker(0, MARKER_OOM, "", 99, "ray (a) b");
 }
 
 TEST(xids_come_in_many_forms)
@@ -258,6 +268,7 @@ int main(void)
         CASE(times_are_never_invented_nor_in_the_future),
         CASE(look_alikes_are_no_events),
         CASE(xids_come_in_many_forms),
+        CASE(a_victims_name_may_hold_brackets),
         CASE(an_sxid_counts_once),
         CASE(a_mismatch_keeps_both_versions),
         CASE(a_fall_off_the_bus_counts_once),

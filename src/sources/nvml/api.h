@@ -31,12 +31,12 @@ struct caller {
      : !(caller)->api->symbol ? NV_ERROR_FUNCTION_NOT_FOUND \
                               : caller_returned((caller), (caller)->api->symbol(__VA_ARGS__)))
 
-/* Calls the older symbol, with the same arguments, where the newer one is not on offer. */
-#define CALL_EITHER(result, caller, newer, older, ...)   \
-    do {                                                 \
-        (result) = CALL(caller, newer, __VA_ARGS__);     \
-        if (result_unsupported(result))                  \
-            (result) = CALL(caller, older, __VA_ARGS__); \
+/* Where the newer symbol is refused and the driver has the older one, calls that with the same arguments. */
+#define CALL_EITHER(result, caller, newer, older, ...)          \
+    do {                                                        \
+        (result) = CALL(caller, newer, __VA_ARGS__);            \
+        if (result_unsupported(result) && (caller)->api->older) \
+            (result) = CALL(caller, older, __VA_ARGS__);        \
     } while (0)
 
 nv_result caller_returned(struct caller *caller, nv_result result);

@@ -97,6 +97,15 @@ static bool cgroup_mentions(const char *root, const char *const *words, size_t c
     return false;
 }
 
+/* Each mount namespace numbers its mounts anew. */
+static bool shares_mounts_with_init(const char *root)
+{
+    char ours[256], inits[256];
+
+    return os_read_line(ours, sizeof ours, root, "/proc/self/mountinfo") &&
+           os_read_line(inits, sizeof inits, root, "/proc/1/mountinfo") && text_equal(ours, inits);
+}
+
 static bool is_in_container(const char *root)
 {
     static const char *const marks[] = { "/.dockerenv", "/run/.containerenv", "/run/systemd/container",
@@ -104,13 +113,17 @@ static bool is_in_container(const char *root)
     static const char *const runtimes[] = { "/docker/", "/docker-", "kubepods", "libpod-", "/lxc" };
     char namespace[64];
 
+    if (os_read_link(namespace, sizeof namespace, root, "/proc/self/ns/pid")) {
+        /* The host's PID namespace has this number on every kernel. */
+        if (!text_equal(namespace, "pid:[4026531836]"))
+            return true;
+        /* A machine whose disk was made from a container's image still has the marks. */
+        if (shares_mounts_with_init(root))
+            return false;
+    }
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (os_exists(root, "%s", marks[i]))
             return true;
-    /* The host's PID namespace has this number on every kernel. */
-    if (os_read_link(namespace, sizeof namespace, root, "/proc/self/ns/pid") &&
-        !text_equal(namespace, "pid:[4026531836]"))
-        return true;
     return cgroup_mentions(root, runtimes, COUNT_OF(runtimes));
 }
 

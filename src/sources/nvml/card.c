@@ -85,6 +85,22 @@ static void read_kind(struct card *card)
                        mode == NV_GPU_VIRTUALIZATION_MODE_VGPU;
 }
 
+/* Without persistence mode, the first call for a handle may be what starts the GPU. */
+static nv_result get_handle(struct card *card, struct nv_device **device)
+{
+    struct pulse *pulse = card->caller.pulse;
+    const bool first = pulse->start_s == 0;
+    nv_result result;
+
+    if (first)
+        pulse->start_s = INFINITY;
+    CALL_EITHER(result, &card->caller, nvmlDeviceGetHandleByIndex_v2, nvmlDeviceGetHandleByIndex,
+                (unsigned)card->gpu.index, device);
+    if (first)
+        pulse->start_s = result == NV_SUCCESS ? os_monotonic() - card->now : 0;
+    return result;
+}
+
 nv_result card_attach(struct card *card, const struct api *api, struct pulse *pulse)
 {
     struct nv_device *device = NULL;
@@ -95,12 +111,12 @@ nv_result card_attach(struct card *card, const struct api *api, struct pulse *pu
     if (card->at.device)
         return NV_SUCCESS;
     for (int try = 0; try < ATTACH_TRIES; try++) {
-        CALL_EITHER(result, &card->caller, nvmlDeviceGetHandleByIndex_v2, nvmlDeviceGetHandleByIndex,
-                    (unsigned)card->gpu.index, &device);
+        result = get_handle(card, &device);
         if (result_unsupported(result) || (result == NV_SUCCESS && read_identity(card, device)))
             break;
     }
     if (result == NV_SUCCESS) {
+        card->now = os_monotonic();
         card->at.device = device;
         read_kind(card);
     }

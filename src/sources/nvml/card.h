@@ -38,7 +38,7 @@ struct card {
     struct gpu gpu;
     struct caller caller;
     const char *root;
-    double now; /* when this read began */
+    double now; /* when this read began, or the card was attached in it */
     struct attachment at;
     bool has_worked;
     nv_result failure;    /* of the latest read */

@@ -66,7 +66,8 @@ nv_result read_link_states(struct card *card, const struct query *query)
 
         card->at.links |= (unsigned)(result == NV_SUCCESS) << link;
         active += result == NV_SUCCESS && state == NV_FEATURE_ENABLED;
-        failure = result == NV_SUCCESS || result_unsupported(result) ? failure : result;
+        if (result != NV_SUCCESS && (!result_unsupported(result) || result_denied(result)))
+            failure = result;
     }
     if (failure != NV_SUCCESS) {
         /* A link that failed to answer is not a link that is down. All are asked again. */

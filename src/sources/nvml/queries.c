@@ -126,8 +126,8 @@ const struct query queries[] = {
     { read_pcie_traffic, GPU_PCIE_TX, NV_PCIE_UTIL_TX_BYTES, SLEEPS | OF_LOAD, 15, 2, .wanted = traffic_matters },
 
     /* Each of these is a call for every link. */
-    { read_link_states, GPU_NVLINK_ACTIVE, .traits = WATCHED, .period = 30 },
-    { read_link_errors, GPU_NVLINK_CRC, NV_NVLINK_ERROR_DL_CRC_FLIT, WATCHED, .period = 60 },
+    { read_link_states, GPU_NVLINK_ACTIVE, .traits = WATCHED | SWEEP, .period = 12 },
+    { read_link_errors, GPU_NVLINK_CRC, NV_NVLINK_ERROR_DL_CRC_FLIT, WATCHED | SWEEP, .period = 20 },
     { read_link_errors, GPU_NVLINK_REPLAYS, NV_NVLINK_ERROR_DL_REPLAY, WATCHED, .period = 70 },
     { read_link_errors, GPU_NVLINK_RECOVERIES, NV_NVLINK_ERROR_DL_RECOVERY, WATCHED, .period = 80 },
 };

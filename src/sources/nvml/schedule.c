@@ -17,6 +17,10 @@ static const double early_looks_s[] = { 0.8, 2.7 };
 static const double youth_s = 4.5, first_sleep_s = 0.15;
 enum { CHEAP_CALLS = 2 };
 
+/* On a slow driver a read stops here, so that the GPU keeps updating. The first may be the only one, and gets longer.
+ */
+static const double first_read_limit_s = 4, read_limit_s = 0.6;
+
 static double age_of(const struct card *card)
 {
     return card->now - card->at.schedule.started;
@@ -80,9 +84,14 @@ static bool needs_early_look(const struct card *card, const struct query *query,
     return schedule_is_young(card) && log->calls <= CHEAP_CALLS;
 }
 
+static double waited_for(const struct card *card, const struct query_log *log)
+{
+    return card->at.schedule.step - log->step + slack;
+}
+
 static bool is_due(const struct card *card, const struct query *query, const struct query_log *log, double load)
 {
-    const double waited = card->at.schedule.step - log->step + slack;
+    const double waited = waited_for(card, log);
 
     if (query->metric != NO_METRIC && card->at.route[query->metric] != BY_OWN_CALL)
         return false;
@@ -99,6 +108,7 @@ static void run(struct card *card, const struct query *query, struct query_log *
 {
     const double *v = card->gpu.value;
     const double before = query->metric == NO_METRIC ? NAN : v[query->metric];
+    const bool is_free = schedule_is_young(card) || (query->traits & SWEEP && waited_for(card, log) > query->period);
     const unsigned calls_before = card->caller.calls;
     const nv_result result = query->read(card, query);
 
@@ -114,7 +124,7 @@ static void run(struct card *card, const struct query *query, struct query_log *
         .reasons = v[GPU_THROTTLE],
         .vram = v[GPU_VRAM_USED],
     };
-    if (!schedule_is_young(card))
+    if (!is_free)
         card->at.schedule.credit -= log->calls;
 }
 
@@ -129,29 +139,61 @@ static nv_result vital_failure(const struct schedule *schedule)
             continue;
         if (log->result == NV_SUCCESS)
             return NV_SUCCESS;
-        if (!result_unsupported(log->result) && log->result != NV_ERROR_CORRUPTED_INFOROM)
+        if (result_denied(log->result) ? log->has_worked
+                                       : !result_unsupported(log->result) && log->result != NV_ERROR_CORRUPTED_INFOROM)
             failure = log->result;
     }
     return failure;
 }
 
+/* A read's share of the queries that can wait: from where the previous one stopped, at least one, until time is up. */
+struct turn {
+    size_t from, taken;
+    double deadline;
+};
+
+static bool gets_turn(struct card *card, size_t index, struct turn *turn, double load)
+{
+    struct schedule *schedule = &card->at.schedule;
+    const struct query *query = &queries[index];
+    const struct query_log *log = &schedule->log[index];
+
+    if (query->period <= 1 || query->traits & VITAL ||
+        (log->asked ? is_outdated(card, query, log, load) : query->traits & OF_MEMORY))
+        return true;
+    if (index < turn->from || schedule->resume)
+        return false;
+    if (turn->taken++ > 0 && os_monotonic() > turn->deadline)
+        schedule->resume = index;
+    return !schedule->resume;
+}
+
+static struct turn begin_step(struct schedule *schedule, double now)
+{
+    const bool first = schedule->step == 0;
+    const struct turn turn = { .from = schedule->resume,
+                               .deadline = now + (first ? first_read_limit_s : read_limit_s) };
+
+    if (first)
+        schedule->started = schedule->previous = now;
+
+    const double steps = fmax(now - schedule->previous, 1);
+
+    schedule->previous = now;
+    schedule->step += steps;
+    schedule->credit = fmin(schedule->credit, most_credit) + budget_per_step * fmin(steps, 2);
+    schedule->resume = 0;
+    return turn;
+}
+
 nv_result schedule_run(struct card *card)
 {
     struct schedule *schedule = &card->at.schedule;
-
-    if (schedule->step == 0)
-        schedule->started = schedule->previous = card->now;
-
-    const double steps = fmax(card->now - schedule->previous, 1);
-
-    schedule->previous = card->now;
-    schedule->step += steps;
-    schedule->credit = fmin(schedule->credit, most_credit) + budget_per_step * fmin(steps, 2);
-
+    struct turn turn = begin_step(schedule, card->now);
     double load = gpu_load(&card->gpu);
 
     for (size_t i = 0; i < query_count && !card->caller.fatal; i++) {
-        if (is_due(card, &queries[i], &schedule->log[i], load)) {
+        if (is_due(card, &queries[i], &schedule->log[i], load) && gets_turn(card, i, &turn, load)) {
             run(card, &queries[i], &schedule->log[i]);
             load = schedule->log[i].load;
         }

@@ -17,6 +17,7 @@ enum query_trait {
     OF_MEMORY = 1 << 2, /* it changes with the memory in use */
     WATCHED = 1 << 3,   /* rules look for a change in it: it is read again soon after the start, and after a change */
     SLEEPS = 1 << 4,    /* the call takes time by design, so the first read does without it */
+    SWEEP = 1 << 5,     /* so many calls that it would use up the budget: it counts only when it is brought forward */
 };
 
 struct query {
@@ -53,6 +54,7 @@ struct schedule {
     double step;
     double started, previous; /* the first and the latest read */
     double credit;            /* calls left in the budget */
+    size_t resume;            /* the first query that the previous read had no time for, or 0 */
     struct query_log log[MAX_QUERIES];
 };
 

@@ -11,8 +11,8 @@ static void vacate(struct seat *seat, size_t index, const char *root)
 {
     card_init(&seat->card, (int)index, root);
     seat->member = -1;
-    seat->tried = seat->denied = seat->failing = seat->worked = false;
-    seat->idle_since = NAN;
+    seat->tried = seat->denied = seat->worked = false;
+    seat->failing_since = seat->idle_since = NAN;
 }
 
 struct seat *seating_seat(struct seating *seating, size_t index, const char *root)

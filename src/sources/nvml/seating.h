@@ -7,16 +7,18 @@
 #include "sources/nvml/bus.h"
 #include "sources/nvml/card.h"
 
+#include <math.h>
+
 /* One of NVML's indexes. Those from seating.listed on are the seats of GPUs that it does not list. */
 struct seat {
     struct card card; /* its reader's alone; the rest is under the source's lock */
     int index;
-    int member;        /* who the driver said it is, or -1 */
-    bool tried;        /* attaching has returned at least once */
-    bool denied;       /* this user may not open it */
-    bool failing;      /* its latest read gave nothing */
-    bool worked;       /* one has given readings since NVML was started */
-    double idle_since; /* NaN unless it is idle */
+    int member;           /* who the driver said it is, or -1 */
+    bool tried;           /* attaching has returned at least once */
+    bool denied;          /* this user may not open it */
+    bool worked;          /* one has given readings since NVML was started */
+    double failing_since; /* NaN unless its latest read gave nothing */
+    double idle_since;    /* NaN unless it is idle */
 };
 
 struct seating {
@@ -26,6 +28,11 @@ struct seating {
     struct gpu *members; /* every GPU that the driver has named, with its latest state and no readings */
     size_t member_count;
 };
+
+static inline bool seat_is_failing(const struct seat *seat)
+{
+    return !isnan(seat->failing_since);
+}
 
 /* Makes the seats up to that index as needed. */
 struct seat *seating_seat(struct seating *seating, size_t index, const char *root);

@@ -161,7 +161,7 @@ static bool should_restart(const struct session *session, double now)
     for (size_t i = 0; i < session->seating.listed; i++) {
         const struct seat *seat = session->seating.seats[i];
 
-        all_fail &= seat->failing;
+        all_fail &= seat_is_failing(seat);
         just_began |= seat->worked;
         any_allowed |= !seat->denied;
     }

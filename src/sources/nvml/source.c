@@ -10,6 +10,8 @@
 
 /* How long the read of a missing GPU waits to learn who the others are, and closing waits for the driver. */
 static const double naming_wait_s = 0.3, closing_wait_s = 0.1;
+/* How long a GPU may go on failing while NVML is started again for its sake. */
+static const double restart_patience_s = 1.5;
 static const double idle_load_pct = 1;
 
 struct nvml {
@@ -35,6 +37,13 @@ static void set_state(struct gpu *gpu, enum gpu_state state, enum gpu_fault faul
     TEXT_COPY(gpu->detail, detail);
 }
 
+/* A driver that was replaced may take its time, and one that refuses to start says why itself. */
+static bool is_restart_stuck(const struct session *session, const struct seat *seat)
+{
+    return session->failure == NV_SUCCESS && !session->ended &&
+           os_monotonic() - seat->failing_since >= restart_patience_s;
+}
+
 /* Names the seat's GPU, and returns whether it can be read. If not, its state says why. Call it under the lock. */
 static bool describe_seat(const struct session *session, size_t index, struct gpu *gpu)
 {
@@ -55,7 +64,10 @@ static bool describe_seat(const struct session *session, size_t index, struct gp
         set_state(gpu, GPU_LOST, FAULT_MISSING,
                   gpu->uuid[0] ? "the driver no longer lists it"
                                : "it is on the PCI bus, but the driver does not list it");
-    } else if (session->failure != NV_SUCCESS || session->seating.seats[index]->failing) {
+    } else if (is_restart_stuck(session, session->seating.seats[index])) {
+        set_state(gpu, GPU_LOST, FAULT_FAILING,
+                  "calls to the driver failed for it, and the driver does not start again");
+    } else if (session->failure != NV_SUCCESS || seat_is_failing(session->seating.seats[index])) {
         set_state(gpu, GPU_STALE, FAULT_NONE, "the driver has stopped answering");
     } else {
         set_state(gpu, GPU_ASLEEP, FAULT_NONE, "it was idle, and is left unread so that it can suspend");
@@ -157,7 +169,7 @@ static void end_read(struct session *session, struct seat *seat, struct gpu *gpu
     const bool idle = gpu->state == GPU_OK && gpu_load(gpu) <= idle_load_pct && !processes_compute(card);
 
     os_lock(session->lock);
-    if (gpu->state != GPU_OK || seat->failing)
+    if (gpu->state != GPU_OK || seat_is_failing(seat))
         seating_remember(&session->seating, seat, gpu);
     if (gpu->state != GPU_OK && seat->member < 0) {
         const struct gpu found = *gpu;
@@ -165,8 +177,8 @@ static void end_read(struct session *session, struct seat *seat, struct gpu *gpu
         seating_identify(&session->seating, &session->bus, (size_t)seat->index, gpu);
         set_state(gpu, found.state, found.fault, found.detail);
     }
-    seat->failing = gpu->state != GPU_OK;
-    seat->worked |= !seat->failing;
+    seat->failing_since = card->failing_since;
+    seat->worked |= gpu->state == GPU_OK;
     seat->idle_since = idle ? fmin(seat->idle_since, card->now) : NAN;
     session->ended |= result_ends_session(card->failure);
     session->readers--;
