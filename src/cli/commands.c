@@ -23,8 +23,6 @@ static int command_default(const struct options *options)
 {
     struct options replaying = *options;
 
-    if (options->log && text_equal(options->log, "-"))
-        return fail_with("--log needs a file; `gpuwhy record -` records to standard output");
     if (!options->replay)
         return wants_screen(options) ? command_top(options) : command_report(options);
     if (options->log)

@@ -93,7 +93,8 @@ static int explain(const struct options *options)
         return fail_with("only one of --json, --html and --csv can go to standard output; give the others a file");
     if (options->html && options->csv && text_equal(options->html, options->csv))
         return fail_with("--html and --csv name the same file");
-    if (!export_prepare(&e.html, options->html, "<", options) || !export_prepare(&e.csv, options->csv, CSV_START, options))
+    if (!export_prepare(&e.html, options->html, "<", options) ||
+        !export_prepare(&e.csv, options->csv, CSV_START, options))
         return EXIT_USAGE;
     e.period = period_open(options);
     if (!e.period)

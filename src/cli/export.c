@@ -71,7 +71,8 @@ void export_close(struct export *export)
 {
     struct os_file_info file;
 
-    if (export->fd >= 0 && !text_equal(export->path, "-") && os_describe(export->fd, &file) && file.kind == OS_FILE_REGULAR)
+    if (export->fd >= 0 && !text_equal(export->path, "-") && os_describe(export->fd, &file) &&
+        file.kind == OS_FILE_REGULAR)
         os_truncate(export->fd, 0);
     os_close(&export->fd);
     buffer_free(&export->pending);

@@ -4,7 +4,8 @@
 #include "cli/options.h"
 #include "formats/buffer.h"
 
-struct export {
+struct export
+{
     const char *path; /* NULL when it was not asked for; "-" for standard output */
     int fd;
     int error;

@@ -113,7 +113,8 @@ struct write_tally monitor_end_recording(struct monitor *monitor)
     monitor->recorder = NULL;
     if (tally.lost > 0)
         tell_user("%s lacks %s%s%s", monitor->log, words_for_count((double)tally.lost, "snapshot").text,
-                  tally.error ? ": " : " that could not be written", tally.error ? recorder_error_words(tally.error) : "");
+                  tally.error ? ": " : " that could not be written",
+                  tally.error ? recorder_error_words(tally.error) : "");
     return tally;
 }
 

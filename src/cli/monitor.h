@@ -9,7 +9,8 @@
 
 struct monitor;
 
-/* Starts sampling this machine, or the demo, and recording with --log. On failure it says why on stderr and returns NULL. */
+/* Starts sampling this machine, or the demo, and recording with --log. On failure it says why on stderr and returns
+ * NULL. */
 struct monitor *monitor_open(const struct options *options);
 void monitor_close(struct monitor *monitor);
 

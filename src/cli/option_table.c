@@ -64,6 +64,13 @@ static bool apply_max_size(struct options *options, const char *value, char *err
     return set_bytes(&options->most_bytes, value, error, size);
 }
 
+static bool apply_log(struct options *options, const char *value, char *error, size_t size)
+{
+    options->log = value;
+    text_copy(error, size, "it needs a file; `gpuwhy record -` records to standard output");
+    return !text_equal(value, "-");
+}
+
 #define MEMBER(member, type_) .offset = offsetof(struct options, member), .type = (type_)
 #define CUSTOM(function) .apply = (function), .type = OPTION_CUSTOM
 
@@ -88,7 +95,7 @@ const struct option_row option_rows[] = {
       .help = "Read settings here, in place of ~/.config/gpuwhy/config" },
     { .name = "dump", MEMBER(dump, OPTION_TEXT), .value = "DIR", .only = "doctor", .not_in_file = true,
       .help = "Save the GPUs' sysfs files for a bug report" },
-    { .name = "log", MEMBER(log, OPTION_TEXT), .value = "FILE", .only = "gpuwhy check", .not_in_file = true,
+    { .name = "log", CUSTOM(apply_log), .value = "FILE", .only = "gpuwhy check", .not_in_file = true,
       .help = "Also record, as `gpuwhy record` does" },
     { .name = "rotate-size", CUSTOM(apply_rotate_size), .value = "SIZE", .help = "In a directory, begin a new recording at this size (64M)" },
     { .name = "rotate-age", MEMBER(rotate_s, OPTION_SECONDS), .value = "T", .least = 0.05,

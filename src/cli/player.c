@@ -6,9 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double slice_s = 0.04;       /* the longest that a key waits */
+static const double slice_s = 0.04; /* the longest that a key waits */
 static const double shortest_frame_s = 0.05;
-static const double longest_wait_s = 4;   /* a gap in the recording is not sat through */
+static const double longest_wait_s = 4; /* a gap in the recording is not sat through */
 
 /* A place on the reel, with the rules' memory of what led up to it. */
 struct head {

@@ -16,9 +16,10 @@ struct progress progress_start(const char *doing)
     const bool on_terminal = isatty(2);
     const double now = os_monotonic();
 
-    return (struct progress){
-        .doing = doing, .began = now, .next = now + (on_terminal ? 2 * redraw_s : log_line_s), .on_terminal = on_terminal
-    };
+    return (struct progress){ .doing = doing,
+                              .began = now,
+                              .next = now + (on_terminal ? 2 * redraw_s : log_line_s),
+                              .on_terminal = on_terminal };
 }
 
 void progress_update(struct progress *progress, const struct input *input)

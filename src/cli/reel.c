@@ -62,7 +62,8 @@ static void note_problems(struct reel *reel, int spool_error)
     if (input_error(input))
         TEXT_FORMAT(reel->ahead.problem, "The replay ends early. %s", input_error(input));
     if (spool_error)
-        TEXT_FORMAT(reel->ahead.problem, "The replay ends early, for want of a temporary file: %s. Set TMPDIR, or use --from.",
+        TEXT_FORMAT(reel->ahead.problem,
+                    "The replay ends early, for want of a temporary file: %s. Set TMPDIR, or use --from.",
                     strerror(spool_error));
 }
 

@@ -166,8 +166,7 @@ static const struct report *make_report(struct diagnoser *d)
     for (size_t i = 0; i < rule_count; i++) {
         if (d->outcomes[i] == EARLY) {
             d->pending[report->pending_count++] = rules[i]->name;
-            jobs_pending |=
-                rules[i]->check_job && d->scene.watched_s < TOO_EARLY_S && !snapshot_is_import(d->snapshot);
+            jobs_pending |= rules[i]->check_job && d->scene.watched_s < TOO_EARLY_S && !snapshot_is_import(d->snapshot);
         }
     }
     verdict_give(report, d->verdicts, &d->scene, jobs_pending);

@@ -1,4 +1,5 @@
-/* Diagnoses snapshots that come from files, as they were diagnosed live: each of a recording's sessions starts afresh. */
+/* Diagnoses snapshots that come from files, as they were diagnosed live: each of a recording's sessions starts afresh.
+ */
 #pragma once
 
 #include "diagnose/diagnoser.h"

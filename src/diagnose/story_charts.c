@@ -39,8 +39,9 @@ static void halve_all(struct story *story)
         halve(story->host_chart[chart], mean_of_two);
     for (size_t i = 0; i < story->gpu_count; i++)
         for (size_t chart = 0; chart < CHART_COUNT; chart++)
-            halve(story->gpus[i].chart[chart],
-                  chart == CHART_BUSY_LOW ? fminf : chart == CHART_BUSY_HIGH ? fmaxf : mean_of_two);
+            halve(story->gpus[i].chart[chart], chart == CHART_BUSY_LOW    ? fminf
+                                               : chart == CHART_BUSY_HIGH ? fmaxf
+                                                                          : mean_of_two);
 }
 
 static void begin_point(struct story *story, struct chart_run *run, double ts, bool after_gap)

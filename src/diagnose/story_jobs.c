@@ -59,7 +59,8 @@ static void charge_process(struct story *story, const struct proc *proc, const s
 
     TEXT_FORMAT(id, "pid %d", proc->pid);
     text_clean(name, sizeof name, proc->cmd, options ? (size_t)(options - proc->cmd) : strlen(proc->cmd));
-    charge(story, &(struct job){ .id = id, .name = name[0] ? name : id, .user = proc->user }, proc->gpu_index, usage, share);
+    charge(story, &(struct job){ .id = id, .name = name[0] ? name : id, .user = proc->user }, proc->gpu_index, usage,
+           share);
 }
 
 /* By their use of it where any is known, else equally. A desktop's clients pay only where nothing computes. */

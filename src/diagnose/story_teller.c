@@ -118,7 +118,8 @@ static void add_gpu(struct story_teller *teller, const struct report *report, si
         if (hint)
             charge_cause(story, hint->name, hint->severity, &usage);
         else
-            charge_cause(story, is_unused(report->snapshot, gpu) ? CAUSE_NO_JOB : CAUSE_NO_FAULT, SEVERITY_INFO, &usage);
+            charge_cause(story, is_unused(report->snapshot, gpu) ? CAUSE_NO_JOB : CAUSE_NO_FAULT, SEVERITY_INFO,
+                         &usage);
         story_charge_jobs(story, report->snapshot, gpu, &usage);
     }
     known->gpu = *gpu;
@@ -149,7 +150,8 @@ static int descending(double a, double b)
 
 static int by_idle_time(const void *a, const void *b)
 {
-    const struct usage *first = &((const struct story_cause *)a)->usage, *second = &((const struct story_cause *)b)->usage;
+    const struct usage *first = &((const struct story_cause *)a)->usage,
+                       *second = &((const struct story_cause *)b)->usage;
 
     return descending(first->idle_s + first->unknown_s, second->idle_s + second->unknown_s);
 }

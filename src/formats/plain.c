@@ -134,6 +134,11 @@ void plain_source(struct buffer *out, const struct source_status *source)
     buffer_paragraph(out, label, text, PLAIN_WIDTH);
 }
 
+static bool is_from_file(const struct snapshot *snapshot)
+{
+    return snapshot->origin == ORIGIN_FILE || snapshot->recorded;
+}
+
 /* What the verdict could not take into account. */
 static void write_gaps(struct buffer *out, const struct report *report)
 {
@@ -153,9 +158,8 @@ static void write_gaps(struct buffer *out, const struct report *report)
     for (size_t i = 0; i < report->pending_count; i++)
         TEXT_APPEND(pending, "%s%s", report->pending[i], i + 1 < report->pending_count ? ", " : ".");
     if (pending[0]) {
-        buffer_text(out, snapshot->origin == ORIGIN_FILE
-                             ? "\nThese rules needed a longer period:\n"
-                             : "\nThese rules needed more time (watch longer with --for):\n");
+        buffer_text(out, is_from_file(snapshot) ? "\nThese rules needed a longer period:\n"
+                                                : "\nThese rules needed more time (watch longer with --for):\n");
         buffer_paragraph(out, "  ", pending, PLAIN_WIDTH);
     }
 }
@@ -163,7 +167,7 @@ static void write_gaps(struct buffer *out, const struct report *report)
 void plain_findings(struct buffer *out, const struct report *report)
 {
     for (size_t i = 0; i < report->hint_count; i++)
-        plain_hint(out, &report->hints[i], report->snapshot->ts);
+        plain_hint(out, &report->hints[i], is_from_file(report->snapshot) ? NAN : report->snapshot->ts);
     write_gaps(out, report);
 }
 

@@ -15,7 +15,8 @@ static void end_line(struct buffer *out)
     buffer_text(out, "\n");
 }
 
-/* Takes the members that are null out of what follows from. Only a key's closing quote has a letter before it and a colon after. */
+/* Takes the members that are null out of what follows from. Only a key's closing quote has a letter before it and a
+ * colon after. */
 static void drop_nulls(struct buffer *out, size_t from)
 {
     static const char null_value[] = "\":null";

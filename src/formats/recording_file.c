@@ -22,9 +22,8 @@ static const struct {
     ZSTD_cParameter name;
     int value;
 } compression[] = {
-    { ZSTD_c_strategy, ZSTD_lazy2 }, { ZSTD_c_minMatch, 7 },   { ZSTD_c_searchLog, 5 },
-    { ZSTD_c_windowLog, 18 },        { ZSTD_c_hashLog, 16 },   { ZSTD_c_chainLog, 16 },
-    { ZSTD_c_contentSizeFlag, 0 },
+    { ZSTD_c_strategy, ZSTD_lazy2 }, { ZSTD_c_minMatch, 7 },  { ZSTD_c_searchLog, 5 },       { ZSTD_c_windowLog, 18 },
+    { ZSTD_c_hashLog, 16 },          { ZSTD_c_chainLog, 16 }, { ZSTD_c_contentSizeFlag, 0 },
 };
 
 struct recording_file {

@@ -18,6 +18,7 @@ struct masked_report {
     struct hint *hints;
 };
 
-/* The report with its commands masked, in hints too. It holds until secrets_release, and no longer than the original. */
+/* The report with its commands masked, in hints too. It holds until secrets_release, and no longer than the original.
+ */
 const struct report *secrets_hide(struct masked_report *masked, const struct report *report);
 void secrets_release(struct masked_report *masked);

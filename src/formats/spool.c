@@ -86,7 +86,8 @@ bool spool_flush(struct spool *spool)
     chunk->packed_size = ZSTD_compress(packed, room, spool->open.bytes, chunk->size, COMPRESSION_LEVEL);
     spool->open.length = 0;
 
-    const bool written = !ZSTD_isError(chunk->packed_size) && os_write_at(spool->fd, packed, chunk->packed_size, chunk->offset);
+    const bool written =
+        !ZSTD_isError(chunk->packed_size) && os_write_at(spool->fd, packed, chunk->packed_size, chunk->offset);
 
     free(packed);
     if (written) {
@@ -117,7 +118,8 @@ bool spool_add(struct spool *spool, const struct report *report, double position
     }
     marker_list_extend(&spool->earlier, &snapshot->markers);
 
-    struct label label = { spool->line.length, position, snapshot->ts, snapshot->clock, snapshot->session, snapshot->recorded };
+    struct label label = { spool->line.length, position,          snapshot->ts,
+                           snapshot->clock,    snapshot->session, snapshot->recorded };
 
     buffer_add(&spool->open, &label, sizeof label);
     buffer_add(&spool->open, spool->line.bytes, spool->line.length);
@@ -149,7 +151,8 @@ static bool load_chunk(struct spool_cursor *cursor)
 
     os_lock(spool->mutex);
 
-    const struct chunk chunk = cursor->next_chunk < spool->chunk_count ? spool->chunks[cursor->next_chunk] : (struct chunk){ 0 };
+    const struct chunk chunk =
+        cursor->next_chunk < spool->chunk_count ? spool->chunks[cursor->next_chunk] : (struct chunk){ 0 };
 
     os_unlock(spool->mutex);
     if (chunk.size == 0)

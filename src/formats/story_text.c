@@ -68,7 +68,7 @@ static void write_period(struct buffer *out, const struct snapshot *last, const 
     TEXT_APPEND(line, "%s in %s", length_words(story->covered_s).text,
                 words_for_count((double)story->samples, "sample").text);
     if (story->gaps > 0)
-        TEXT_APPEND(line, ", without %s", words_for_count((double)story->gaps, "gap").text);
+        TEXT_APPEND(line, ", not counting %s", words_for_count((double)story->gaps, "gap").text);
     buffer_text(out, "\n");
     buffer_paragraph(out, "", line, PLAIN_WIDTH);
 }
@@ -110,7 +110,8 @@ static void write_timeline(struct buffer *out, const struct story *story)
     buffer_printf(out, "\nTimeline%s\n", lasts ? " (+ marks what lasted to the end)" : "");
     for (size_t i = 0; i < story->episode_count; i++) {
         if (story->episodes[i].severity >= least)
-            write_episode(out, story, &story->episodes[i], !is_same_day(fmin(story->start, story->episodes[0].since), story->end));
+            write_episode(out, story, &story->episodes[i],
+                          !is_same_day(fmin(story->start, story->episodes[0].since), story->end));
         else
             hidden++;
     }
@@ -178,7 +179,8 @@ static void write_jobs(struct buffer *out, const struct story *story)
         const struct story_job *job = &story->jobs[i];
 
         gpu_set_format(&job->gpus, gpus, sizeof gpus);
-        TEXT_FORMAT(label, "%s (%s%sGPU %s)", job->name[0] ? job->name : job->id, job->user, job->user[0] ? ", " : "", gpus);
+        TEXT_FORMAT(label, "%s (%s%sGPU %s)", job->name[0] ? job->name : job->id, job->user, job->user[0] ? ", " : "",
+                    gpus);
         write_usage(out, story, label, &job->usage);
     }
     for (size_t i = MOST_JOBS; i < story->job_count; i++)

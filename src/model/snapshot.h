@@ -66,8 +66,8 @@ struct snapshot {
     double ts;    /* wall time, in seconds since 1970 */
     double clock; /* seconds on a clock that never jumps; all spans are measured on it */
     enum origin origin;
-    bool recorded;  /* read back from a file, but taken by gpuwhy itself, and so judged as it was then */
-    double session; /* the wall time at which its recorder started, or 0 */
+    bool recorded;        /* read back from a file, but taken by gpuwhy itself, and so judged as it was then */
+    double session;       /* the wall time at which its recorder started, or 0 */
     double session_clock; /* clock as it was recorded, which starts afresh with each session */
     char host[72];
     char scenario[40]; /* the demo's */

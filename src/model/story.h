@@ -10,7 +10,10 @@ struct usage {
     double energy_j;  /* NaN when no power was ever read */
 };
 
-#define USAGE_NONE { .energy_j = NAN }
+#define USAGE_NONE      \
+    {                   \
+        .energy_j = NAN \
+    }
 
 /* Adds a share, from 0 to 1, of more. */
 void usage_add(struct usage *usage, const struct usage *more, double share);

@@ -36,7 +36,8 @@ struct os_alarm *os_alarm_new(const struct os_bell *bell)
 
     if (!alarm)
         return NULL;
-    *alarm = (struct os_alarm){ .bell = bell, .mutex = os_mutex_new(), .changed = os_condition_new(), .time = INFINITY };
+    *alarm =
+        (struct os_alarm){ .bell = bell, .mutex = os_mutex_new(), .changed = os_condition_new(), .time = INFINITY };
     if (os_thread_start(run, alarm))
         return alarm;
     alarm->stopped = true;

@@ -106,7 +106,7 @@ def test_csv_has_a_row_for_each_gpu_and_time_and_no_formula(minute, tmp_path):
     (tmp_path / "a").write_text(minute.read_text().replace("NVIDIA H100", '=HYPERLINK(\\"x\\",1)'))
     result = product.run("explain", "--csv", tmp_path / "a")
     rows, first = list(csv.DictReader(io.StringIO(result.stdout))), lines_of(minute)[0]
-    assert len(rows) == 8 * 61 and rows[0]["name"].startswith("'=HYPERLINK(\"x\",1)") and rows[0]["fan_pct"] == ""
+    assert len(rows) == 8 * 61 and rows[0]["name"].startswith('\'=HYPERLINK("x",1)') and rows[0]["fan_pct"] == ""
     assert (rows[3]["ts"], float(rows[3]["power_w"])) == (first["ts"], first["gpus"][3]["power_w"])
     for _ in range(2):
         written = product.run("explain", tmp_path / "a", "--csv", tmp_path / "a.csv", "--html", tmp_path / "a.html")

@@ -24,7 +24,7 @@ both_forms = pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.zst"])
 def node(tmp_path):
     driver = Driver(tmp_path, H100, count=2)
     for gpu in driver.gpus:
-        gpu.busy(util=Noisy(92, 7))
+        gpu.busy().set(util_pct=Noisy(92, 7))
     driver.kernel_log = tmp_path / "kernel.log"
     driver.kernel_log.write_text("")
     driver.options = ["--interval", "50ms", "--kernel-log", driver.kernel_log]
@@ -85,7 +85,7 @@ def test_a_file_that_is_cut_anywhere_can_be_added_to(node, tmp_path, name):
     for cut in cuts + ([second_frame + 2, second_frame + 9] if second_frame > 0 else []):
         path = tmp_path / name
         path.write_bytes(whole[:cut])
-        kept = text_of(path, check=False)
+        kept = text_of(path, check=False).rpartition(b"\n")[0]
         assert record(node, path, "--once").returncode == 0
         assert text_of(path).startswith(kept)
         assert product.report("explain", path)["gpus"][0]["uuid"] == node.gpus[0].uuid
@@ -127,7 +127,7 @@ def test_when_there_is_no_room_it_says_so_and_later_resumes_with_the_events_that
 def test_the_screen_says_that_the_disk_is_full_and_goes_on(node):
     with Terminal("--log", "/dev/full", *node.options, env=node.env) as terminal:
         terminal.wait_for("the disk is full", "H100")
-        node.gpus[0].set(temp=77)
+        node.gpus[0].set(temp_c=77)
         terminal.wait_for("77")
         terminal.press("q")
         assert terminal.wait_for_exit() == 0

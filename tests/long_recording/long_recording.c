@@ -4,8 +4,8 @@
  * In the last 10 minutes of each hour, the first job's CPU quota starves it.
  */
 #include "diagnose/diagnoser.h"
-#include "formats/recording.h"
 #include "formats/recorder.h"
+#include "formats/recording.h"
 #include "sources/demo/stage.h"
 
 #include <math.h>
@@ -54,7 +54,8 @@ static void add_process(struct stage *stage, struct job *job, const struct gpu *
     struct snapshot *snapshot = stage->snapshot;
     char command[160];
 
-    TEXT_FORMAT(command, "/opt/conda/bin/python %s --config configs/large.yaml --local-rank %d", job->name, pid - job->pid);
+    TEXT_FORMAT(command, "/opt/conda/bin/python %s --config configs/large.yaml --local-rank %d", job->name,
+                pid - job->pid);
 
     struct proc *proc = stage_add_rank(stage, job, pid, gpu->index, 15500, snapshot_text(snapshot, command));
     struct member *member = &snapshot->members[snapshot->proc_count - 1];
@@ -64,7 +65,8 @@ static void add_process(struct stage *stage, struct job *job, const struct gpu *
     proc->value[PROC_UTIL] = gpu->value[GPU_UTIL] / PROCS_PER_GPU + between(-2, 2);
     proc->value[PROC_CPU] = member->cpu_pct = round(between(400, 600)) / 10;
     proc->value[PROC_RSS] = member->rss_mb = round(between(8200, 8204));
-    proc->value[PROC_IO_READ] = read_bytes[snapshot->proc_count - 1] += between(0, 1) < 0.25 ? 4096 * floor(between(0, 9000)) : 0;
+    proc->value[PROC_IO_READ] = read_bytes[snapshot->proc_count - 1] +=
+        between(0, 1) < 0.25 ? 4096 * floor(between(0, 9000)) : 0;
 }
 
 static void add_job(struct stage *stage, int number, bool starved)

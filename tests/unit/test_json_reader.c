@@ -26,9 +26,10 @@ static double number_in(const char *text)
 
 TEST(sound_json_is_accepted_and_the_rest_is_not)
 {
-    static const char *const sound[] = { "{}", " [ ] ", "[1,-0.5,2e3,null,true,\"\\\\\"]", "{\"a\\\"\":{\"b\":[{}]}}\r\n" };
-    static const char *const unsound[] = { "",    "{",   "[1,]", "{\"a\":1,}", "{\"a\" 1}", "[1 2]", "01",  "1.",
-                                           "-",   ".5",  "1e",   "nul",        "NaN",       "\"a",   "{}x", "[}" };
+    static const char *const sound[] = { "{}", " [ ] ", "[1,-0.5,2e3,null,true,\"\\\\\"]",
+                                         "{\"a\\\"\":{\"b\":[{}]}}\r\n" };
+    static const char *const unsound[] = { "",  "{",  "[1,]", "{\"a\":1,}", "{\"a\" 1}", "[1 2]", "01",  "1.",
+                                           "-", ".5", "1e",   "nul",        "NaN",       "\"a",   "{}x", "[}" };
 
     for (size_t i = 0; i < COUNT_OF(sound); i++)
         assert_true(is_json(sound[i]));

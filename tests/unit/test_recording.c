@@ -135,9 +135,10 @@ TEST(any_reading_and_any_text_come_back_as_they_were)
 
 TEST(what_a_later_release_adds_is_passed_over_and_order_does_not_matter)
 {
-    struct snapshot *snapshot = decoded("{ \"health_signals\": [{\"pcie_replays\": 4, \"index\": 3}], \"new\": [{\"a\": 1}],"
-                                        "\"gpus\": [{\"state\": \"dozing\", \"index\": 3, \"clocks_mhz\": {\"video\": 1}}],"
-                                        "\"markers\": [{\"kind\": \"novel\"}], \"schema\": 1, \"ts\": \"2026-03-01T00:00:00Z\" }");
+    struct snapshot *snapshot =
+        decoded("{ \"health_signals\": [{\"pcie_replays\": 4, \"index\": 3}], \"new\": [{\"a\": 1}],"
+                "\"gpus\": [{\"state\": \"dozing\", \"index\": 3, \"clocks_mhz\": {\"video\": 1}}],"
+                "\"markers\": [{\"kind\": \"novel\"}], \"schema\": 1, \"ts\": \"2026-03-01T00:00:00Z\" }");
 
     assert_near(snapshot->gpus[0].value[GPU_PCIE_REPLAYS], 4, 0);
     assert_int_equal(snapshot->gpus[0].state, GPU_STALE);
