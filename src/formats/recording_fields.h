@@ -42,9 +42,9 @@ struct field {
     const char *key;
     size_t length; /* of the key, which need not end there */
     enum field_type type;
+    enum object_kind inner;
     size_t offset, size;
     const char *const *names;
-    enum object_kind inner;
     size_t follower; /* the field that came next, the last time */
 };
 

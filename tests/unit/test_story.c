@@ -93,7 +93,8 @@ static void assert_span(const char *from_text, const char *to_text, double from,
 {
     struct when first, last;
 
-    assert_true(when_parse(&first, from_text) && when_parse(&last, to_text));
+    assert_true(when_parse(&first, from_text));
+    assert_true(when_parse(&last, to_text));
 
     const struct span span = when_span(first, last, MARCH_1 + 18 * HOUR, MARCH_1 + 2 * DAY + 8 * HOUR);
 
