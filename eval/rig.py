@@ -79,12 +79,17 @@ class Rig:
         self.driver = Driver(self.folder, *cards, count=count, seed=self.seed)
         return list(self.driver.gpus)
 
-    def ranks(self, count: int, name: str = "torchrun") -> list[int]:
-        """The sleeping processes of one job."""
+    def ranks(self, count: int, name: str = "torchrun", **facts: object) -> list[int]:
+        """The processes of one job. They sleep, unless facts say otherwise of those in a tree."""
         if self.host is Host.TREE:
-            launcher = self.process(f"{name} train.py")
-            return [self.process("python train.py", parent=launcher).pid for _ in range(count)]
+            parent = self.process(f"{name} train.py") if count > 1 else self.tree.init
+            command = "python train.py" if count > 1 else name
+            return [self.process(command, parent=parent, **facts).pid for _ in range(count)]
         return self.stage.start(name, workers=count * SLEEP).workers() if count > 1 else [self.stage.start(name).pid]
+
+    def sleeper(self, name: str) -> int:
+        """A job of one process."""
+        return self.ranks(1, name)[0]
 
     def process(self, command: str, **facts: object) -> Process:
         """A process of the built host."""

@@ -1,7 +1,7 @@
 """Runs scenarios, and judges what gpuwhy said of each."""
 
 import contextlib
-import os
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -11,11 +11,12 @@ from typing import Iterator, Optional, Sequence
 from eval.rig import Host, Rig
 from eval.scenario import CHECK_S, Scenario
 from support.product import Report
-from support.stage import CannotStage
+from support.stage import CannotStage, load_meter
 
 AT_ONCE = 8
 ATTEMPTS = 3
 DISTURBING_CPUS = 0.25
+PATIENCE_S = 15
 
 # Every other cause counts as named only by a warning or a critical hint.
 MAY_BE_INFO = {
@@ -82,13 +83,23 @@ def run_once(scenario: Scenario, seed: int) -> Trial:
             scenario.setup(rig)
         except CannotStage as reason:
             return Trial(scenario, skipped=str(reason))
-        foreign_cpus = rig.stage.foreign_load() if scenario.host is Host.STAGED else lambda: 0.0
+        foreign_cpus = load_meter(rig.stage.jobs) if scenario.host is Host.STAGED else lambda: 0.0
         return Trial(scenario, hints_of(rig.check(scenario.seconds)), foreign_cpus=foreign_cpus())
+
+
+def wait_for_quiet() -> None:
+    for _ in range(PATIENCE_S):
+        busy_cpus = load_meter()
+        time.sleep(1)
+        if busy_cpus() < DISTURBING_CPUS:
+            return
 
 
 def run_staged(scenario: Scenario, seed: int) -> Trial:
     """Other work on the machine is real contention, which makes the scenario's label untrue."""
     for attempt in range(1, ATTEMPTS + 1):
+        if attempt > 1:
+            wait_for_quiet()
         trial = replace(run_once(scenario, seed), attempts=attempt)
         if trial.passed or trial.foreign_cpus < DISTURBING_CPUS:
             break
@@ -100,8 +111,6 @@ def run_all(scenarios: Sequence[Scenario], seed: int) -> Iterator[Trial]:
     staged = [scenario for scenario in scenarios if scenario.host is Host.STAGED]
     long = [scenario for scenario in scenarios if scenario not in staged and scenario.seconds > 3 * CHECK_S]
     short = [scenario for scenario in scenarios if scenario not in staged and scenario not in long]
-    with contextlib.suppress(PermissionError):
-        os.nice(-10)
     with ThreadPoolExecutor(len(long) or 1) as background, ThreadPoolExecutor(AT_ONCE) as pool:
         watches = [background.submit(run_once, scenario, seed) for scenario in long]
         yield from pool.map(lambda scenario: run_once(scenario, seed), short)

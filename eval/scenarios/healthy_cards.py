@@ -52,8 +52,8 @@ def placeholder_link_of_a_gb10(rig: Rig) -> None:
 @healthy(source="https://github.com/NVIDIA/dcgm-exporter/issues/216")
 def no_utilization_under_mig(rig: Rig) -> None:
     (gpu,) = rig.nvidia(H100_MIG)
-    gpu.busy().add_process(rig.stage.start("first.py").pid, 11_000, instance=2)
-    gpu.add_process(rig.stage.start("second.py").pid, 4000, instance=3)
+    gpu.busy().add_process(rig.sleeper("first.py"), 11_000, instance=2)
+    gpu.add_process(rig.sleeper("second.py"), 4000, instance=3)
 
 
 @healthy(source="https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/pull/689")
@@ -205,7 +205,7 @@ def large_matrix_products_at_low_occupancy(rig: Rig) -> None:
 def training_beside_a_desktop(rig: Rig) -> None:
     (gpu,) = rig.training(RTX_4090)
     for name, vram_mb, percent in (("Xorg", 310, 3), ("firefox", 180, 6), ("nautilus", 0, 0)):
-        gpu.add_process(rig.stage.start(name).pid, vram_mb, util_pct=percent, lists=GRAPHICS)
+        gpu.add_process(rig.sleeper(name), vram_mb, util_pct=percent, lists=GRAPHICS)
 
 
 @healthy()

@@ -34,12 +34,19 @@ def only_the_workers_are_pinned(rig: Rig) -> None:
     rig.feeds(job, A100, 30)
 
 
-@fault("cpu-contention", host=Host.STAGED, source=f"{PYTORCH}/torchtitan/issues/4038")
+@fault("cpu-contention", host=Host.TREE, source=f"{PYTORCH}/torchtitan/issues/4038")
 def every_rank_has_a_pool_for_the_whole_host(rig: Rig) -> None:
-    """Here the pools fill the host; in the report they hurt with a third of 368 CPUs busy."""
-    job = rig.stage.start("torchrun", first_steps=[f"pool={os.cpu_count()}"], workers=4 * duty(60))
-    for gpu, pid in zip(rig.nvidia(H100, count=4), job.workers()):
+    """With 118 of 368 CPUs busy, threads hardly wait for one."""
+    rig.cpus = 368
+    for gpu, pid in zip(rig.nvidia(H100, count=8), rig.ranks(8, threads=368, cpu_pct=100 * 118 / 8, cpu_wait_pct=2)):
         hold(gpu.busy(73), pid)
+
+
+@fault("cpu-contention", host=Host.STAGED)
+def pools_of_two_ranks_fill_the_host(rig: Rig) -> None:
+    job = rig.stage.start("torchrun", first_steps=[f"pool={len(os.sched_getaffinity(0))}"], workers=2 * SPIN)
+    for gpu, pid in zip(rig.nvidia(H100, count=2), job.workers()):
+        hold(gpu.busy(55), pid)
 
 
 @fault("cpu-contention", host=Host.STAGED)

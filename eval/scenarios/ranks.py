@@ -70,7 +70,7 @@ def two_jobs_take_turns(rig: Rig) -> None:
     (gpu,) = rig.nvidia(GTX_1080_TI)
     gpu.busy(52, vram_used_mb=2100)
     for name in ("first.py", "second.py"):
-        gpu.add_process(rig.stage.start(name).pid, 1024)
+        gpu.add_process(rig.sleeper(name), 1024)
 
 
 @fault("orphan-holds-vram", source="https://github.com/vllm-project/vllm-omni/issues/2317")

@@ -20,7 +20,7 @@ def short_runs_on_a_dozing_card(rig: Rig) -> None:
 @fault("gpu-parked")
 def forgotten_notebook(rig: Rig) -> None:
     (gpu,) = rig.nvidia(RTX_4090)
-    gpu.set(vram_used_mb=14_000).add_process(rig.stage.start("ipykernel").pid, 14_000)
+    gpu.set(vram_used_mb=14_000).add_process(rig.sleeper("ipykernel"), 14_000)
 
 
 @fault("memory-bandwidth-bound")
@@ -38,7 +38,7 @@ def confined_to_one_percent_by_mps(rig: Rig) -> None:
     """On a card that reports SM activity, which the report's did not."""
     (gpu,) = rig.nvidia(H100)
     gpu.busy(99, sm_active_pct=1.5, sm_occupancy_pct=1, tensor_active_pct=0, mem_util_pct=1, power_w=125)
-    gpu.add_process(rig.stage.start("nbody").pid, 19_000, lists=COMPUTE | MPS)
+    gpu.add_process(rig.sleeper("nbody"), 19_000, lists=COMPUTE | MPS)
 
 
 @fault("sm-underfilled", source="https://github.com/gittensor-ai-lab/sparkinfer/pull/1044")

@@ -4,7 +4,6 @@
 
 import contextlib
 import json
-import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -105,13 +104,6 @@ CAUSES = {
     "driver-mismatch": (mismatched, CRITICAL, []),
 }
 HEALTHY = [(card, busy) for card in nvml.CARDS for busy in (True, False)]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def ahead_of_other_work():
-    """Waiting for a CPU is a cause of its own, so the staged jobs go first where that is allowed."""
-    with contextlib.suppress(PermissionError):
-        os.nice(-10)
 
 
 @pytest.fixture

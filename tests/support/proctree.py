@@ -25,7 +25,7 @@ PERIODS_PER_S = 10
 
 @dataclass
 class Process:
-    """One thread. Shares are in percent of its time."""
+    """Shares are in percent of one CPU. Of its threads, only the main one has files of its own."""
 
     pid: int
     command: str
@@ -37,6 +37,7 @@ class Process:
     age_s: float = 600
     session: int = 0
     never_execed: bool = False
+    threads: int = 1
     cpus: str = ""
     cpu_pct: float = 0
     cpu_wait_pct: float = 0
@@ -169,12 +170,13 @@ class Tree:
             6: session,
             9: 0x40 if process.never_execed else 0,
             14: round(seconds * TICKS * process.cpu_pct / 100),
-            20: 1,
+            20: process.threads,
             22: round((UPTIME_S - process.age_s) * TICKS),
             24: process.rss_mb * 256,
         }
         numbers = " ".join(str(stat.get(number, 0)) for number in range(4, 53))
-        running_ns, waiting_ns = (round(seconds * pct * 1e7) for pct in (process.cpu_pct, process.cpu_wait_pct))
+        shares = (process.cpu_pct if process.threads == 1 else min(process.cpu_pct, 100), process.cpu_wait_pct)
+        running_ns, waiting_ns = (round(seconds * pct * 1e7) for pct in shares)
         fetched = round(seconds * process.read_bytes_per_s)
         self.write(f"proc/{pid}/stat", f"{pid} ({process.comm}) {process.state} {numbers}\n")
         self.write(f"proc/{pid}/task/{pid}/schedstat", f"{running_ns + 1} {waiting_ns} 1\n")

@@ -89,6 +89,18 @@ class Job:
         self.started = None
 
 
+def load_meter(but_for: Sequence[Job] = ()) -> Callable[[], float]:
+    """Tells how many CPUs have been kept busy since it was made."""
+
+    def busy_seconds() -> float:
+        user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+        excluded = sum(job.cpu_ticks() for job in but_for if job.started)
+        return (user + nice + system - excluded) / os.sysconf("SC_CLK_TCK")
+
+    began, before = time.monotonic(), busy_seconds()
+    return lambda: (busy_seconds() - before) / (time.monotonic() - began)
+
+
 def own_cgroups() -> dict[str, str]:
     """This process's path in each hierarchy, by controller; the version 2 one is under ""."""
     lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
@@ -175,17 +187,6 @@ class Stage:
         if len(allowed) < count + spare:
             raise CannotStage(f"{count + spare} CPUs are needed")
         return allowed[:count]
-
-    def foreign_load(self) -> Callable[[], float]:
-        """Starts a meter of how many CPUs are kept busy by work that was not staged here."""
-
-        def foreign_seconds() -> float:
-            user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
-            own = sum(job.cpu_ticks() for job in self.jobs if job.started)
-            return (user + nice + system - own) / os.sysconf("SC_CLK_TCK")
-
-        began, before = time.monotonic(), foreign_seconds()
-        return lambda: (foreign_seconds() - before) / (time.monotonic() - began)
 
     def direct_reads(self) -> Work:
         """Reads a file past the page cache, again and again."""
