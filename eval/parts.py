@@ -63,7 +63,8 @@ def oom_kill(pid: int, name: str, cgroup: str = "") -> tuple[str, str]:
 def on_bus(rig: Rig, pci: str, driver: str = "nvidia", **files: object) -> None:
     """Puts an NVIDIA card on the built host's PCI bus, behind a bridge of its own."""
     path = f"devices/pci0000:00/0000:00:{int(pci.split(':')[1], 16) // 16:02x}.0/{pci}"
-    for name, value in {"vendor": "0x10de", "class": "0x030200", "device": "0x2330", **files}.items():
+    identity: dict[str, object] = {"vendor": "0x10de", "class": "0x030200", "device": "0x2330"}
+    for name, value in (identity | files).items():
         rig.tree.write(f"sys/{path}/{name}", f"{value}\n")
     rig.tree.link(f"sys/bus/pci/devices/{pci}", f"../../../{path}")
     if driver:
@@ -81,7 +82,7 @@ def rdma_port(rig: Rig, number: int, gbps: int = 200, bytes_per_s: float = 0, er
     port = f"sys/class/infiniband/mlx5_{number}/ports/1"
     rig.tree.write(f"sys/class/infiniband/mlx5_{number}/hca_type", "MT4123\n")
     files = {"state": "4: ACTIVE" if gbps else "1: DOWN", "rate": f"{gbps or 10} Gb/sec", "link_layer": "InfiniBand"}
-    for name, value in {**files, "counters/link_downed": 0, "counters/port_rcv_errors": 0}.items():
+    for name, value in {**files, "counters/link_downed": "0", "counters/port_rcv_errors": "0"}.items():
         rig.tree.write(f"{port}/{name}", f"{value}\n")
 
     def count(seconds: float) -> None:

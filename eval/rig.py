@@ -131,7 +131,7 @@ class Rig:
         for gpu in self.driver.gpus if self.driver else ():
             add_noise(gpu)
         with self._running():
-            return product.report(*arguments, env=self.driver and self.driver.env, timeout=seconds + 60)
+            return product.report(*arguments, env=self.driver.env if self.driver else None, timeout=seconds + 60)
 
     def _temporary(self, parent: Path) -> Path:
         return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gpuwhy-eval-", dir=parent)))

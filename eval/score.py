@@ -32,13 +32,11 @@ def print_rules(rules: Sequence[str], trials: Sequence[Trial]) -> None:
 def describe(trial: Trial) -> str:
     """One line, and what gpuwhy said if that was not right."""
     scenario = trial.scenario
-    faultless = trial.passed and not trial.false_claims
-    mark = "skip" if trial.skipped else "ok" if faultless else "extra" if trial.passed else "FAIL"
+    mark = "skip" if trial.skipped else "ok" if trial.faultless else "extra" if trial.passed else "FAIL"
     lines = [f"{mark:5} {scenario.name:46} {' + '.join(scenario.causes) or 'healthy'}"]
-    if not faultless and not trial.skipped:
+    if not trial.faultless and not trial.skipped:
         lines += [f"      {'!' if hint.alarms else 'i'} {hint.rule}: {hint.summary}" for hint in trial.hints]
         lines += [f"      from {scenario.source}"] if scenario.source else []
-        lines += [f"      other work kept {trial.foreign_cpus:.1f} CPUs busy"] if trial.foreign_cpus >= 0.1 else []
     return "\n".join(lines)
 
 
@@ -62,6 +60,6 @@ def print_summary(rules: Sequence[str], trials: Sequence[Trial]) -> bool:
         f"True cause ranked first: {first} of {len(faults)} faults ({share(first, len(faults))})", *missed, sep="\n  "
     )
     print(f"Raised a warning: {len(alarmed)} of {len(ran) - len(faults)} healthy scenarios", *alarmed, sep="\n  ")
-    print_list("Run again because other work took the CPUs", [t.scenario.name for t in ran if t.attempts > 1])
+    print_list("Run again because other work took the CPUs", [t.scenario.name for t in ran if t.repeated])
     print_list("Skipped", [f"{trial.scenario.name}: {trial.skipped}" for trial in trials if trial.skipped])
     return bool(ran) and first >= RANKED_FIRST_TARGET * len(faults) and not alarmed

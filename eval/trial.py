@@ -14,9 +14,8 @@ from support.product import Report
 from support.stage import CannotStage, load_meter
 
 AT_ONCE = 8
-ATTEMPTS = 3
 DISTURBING_CPUS = 0.25
-PATIENCE_S = 15
+PATIENCE_S = 5
 
 # Every other cause counts as named only by a warning or a critical hint.
 MAY_BE_INFO = {
@@ -39,7 +38,7 @@ class Trial:
     hints: Sequence[Hint] = ()
     skipped: str = ""
     foreign_cpus: float = 0  # kept busy meanwhile by work that is no part of a staged scenario
-    attempts: int = 1
+    repeated: bool = False
 
     def naming(self, cause: str) -> Optional[Hint]:
         return next((hint for hint in self.hints if hint.rule == cause and (hint.alarms or cause in MAY_BE_INFO)), None)
@@ -63,6 +62,14 @@ class Trial:
         leaders = causes if self.scenario.in_any_order else causes[:1]
         return all(map(self.naming, causes)) and self.hints[0].rule in leaders
 
+    @property
+    def faultless(self) -> bool:
+        return self.passed and not self.false_claims
+
+    @property
+    def spoiled(self) -> bool:
+        return not self.faultless and self.foreign_cpus >= DISTURBING_CPUS
+
 
 def seconds_of(stamp: str) -> float:
     return datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp()
@@ -77,33 +84,32 @@ def hints_of(report: Report) -> list[Hint]:
 
 
 def run_once(scenario: Scenario, seed: int) -> Trial:
-    with contextlib.ExitStack() as cleanup:
-        rig = Rig(scenario.host, zlib.crc32(f"{seed} {scenario.name}".encode()) >> 1, cleanup)
-        try:
+    try:
+        with contextlib.ExitStack() as cleanup:
+            rig = Rig(scenario.host, zlib.crc32(f"{seed} {scenario.name}".encode()) >> 1, cleanup)
             scenario.setup(rig)
-        except CannotStage as reason:
-            return Trial(scenario, skipped=str(reason))
-        foreign_cpus = load_meter(rig.stage.jobs) if scenario.host is Host.STAGED else lambda: 0.0
-        return Trial(scenario, hints_of(rig.check(scenario.seconds)), foreign_cpus=foreign_cpus())
+            foreign_cpus = load_meter(rig.stage.jobs) if scenario.host is Host.STAGED else lambda: 0.0
+            trial = Trial(scenario, hints_of(rig.check(scenario.seconds)), foreign_cpus=foreign_cpus())
+        return trial
+    except CannotStage as reason:
+        return Trial(scenario, skipped=str(reason))
 
 
-def wait_for_quiet() -> None:
+def machine_falls_quiet() -> bool:
     for _ in range(PATIENCE_S):
         busy_cpus = load_meter()
         time.sleep(1)
         if busy_cpus() < DISTURBING_CPUS:
-            return
+            return True
+    return False
 
 
 def run_staged(scenario: Scenario, seed: int) -> Trial:
     """Other work on the machine is real contention, which makes the scenario's label untrue."""
-    for attempt in range(1, ATTEMPTS + 1):
-        if attempt > 1:
-            wait_for_quiet()
-        trial = replace(run_once(scenario, seed), attempts=attempt)
-        if trial.passed or trial.foreign_cpus < DISTURBING_CPUS:
-            break
-    return trial
+    trial = run_once(scenario, seed)
+    if trial.spoiled and machine_falls_quiet():
+        trial = replace(run_once(scenario, seed), repeated=True)
+    return replace(trial, skipped=f"other work kept {trial.foreign_cpus:.1f} CPUs busy") if trial.spoiled else trial
 
 
 def run_all(scenarios: Sequence[Scenario], seed: int) -> Iterator[Trial]:

@@ -3,7 +3,8 @@
 from eval.parts import AT_CAP, GTX_1080_TI, RTX_1000_LAPTOP, RTX_2000_LAPTOP
 from eval.rig import Rig
 from eval.scenario import fault
-from support.driver import A100, GB10, H100, HW_SLOWDOWN, HW_THERMAL, POWER_BRAKE, RTX_4090, SW_THERMAL, Grows, Noisy
+from support.cards import A100, GB10, H100, RTX_4090
+from support.driver import HW_SLOWDOWN, HW_THERMAL, POWER_BRAKE, SW_THERMAL, Grows, Noisy
 
 KERNEL_MODULES = "https://github.com/NVIDIA/open-gpu-kernel-modules/issues"
 

@@ -3,7 +3,8 @@
 from eval.parts import A100_PCIE, GB, MB, RTX_3090, SPINNING, on_bus, oom_kill, rdma_port, xid
 from eval.rig import Host, Rig
 from eval.scenario import fault
-from support.driver import A100, DRIVER_NOT_LOADED, GPU_IS_LOST, H100, L40S, UNKNOWN, VERSION_MISMATCH, Grows
+from support.cards import A100, H100, L40S
+from support.driver import DRIVER_NOT_LOADED, GPU_IS_LOST, UNKNOWN, VERSION_MISMATCH, Grows
 
 
 @fault("gpu-lost", effects=["pcie-errors"], source="https://github.com/rwth-i6/returnn/issues/1486")

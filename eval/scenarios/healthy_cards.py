@@ -6,8 +6,9 @@ from eval.parts import A100_PCIE, AT_CAP, GB, GH200, GTX_1080_TI, MB, RTX_3090, 
 from eval.parts import on_bus, oom_kill, rdma_port, socket_traffic, xid
 from eval.rig import Host, Rig, hold
 from eval.scenario import healthy
-from support.driver import A100, APPLICATION_CLOCKS, DRIVER_NOT_LOADED, GB10, GRAPHICS, H100, H100_MIG, IDLE, L40S
-from support.driver import POWER_CAP, RTX_2080, RTX_4090, SW_THERMAL, Dips, Grows, Noisy
+from support.cards import A100, GB10, H100, H100_MIG, L40S, RTX_2080, RTX_4090
+from support.driver import APPLICATION_CLOCKS, DRIVER_NOT_LOADED, GRAPHICS, IDLE, POWER_CAP
+from support.driver import SW_THERMAL, Dips, Grows, Noisy
 
 
 @healthy()

@@ -3,7 +3,8 @@
 from eval.parts import DOCKER, SPINNING, TITAN_X
 from eval.rig import Host, Rig, hold
 from eval.scenario import healthy
-from support.driver import A100, H100, RTX_4090, Noisy
+from support.cards import A100, H100, RTX_4090
+from support.driver import Noisy
 from support.stage import SPIN, TERMINAL, duty
 
 

@@ -5,7 +5,8 @@ import os
 from eval.parts import DOCKER, GB, GB200, P100, POD, RTX_3060, RTX_5060_TI, TITAN_X, on_bus, two_sockets
 from eval.rig import Host, Rig, hold
 from eval.scenario import fault
-from support.driver import A100, GB10, H100, RTX_4090, Dips, Noisy
+from support.cards import A100, GB10, H100, RTX_4090
+from support.driver import Dips, Noisy
 from support.stage import SLEEP, SPIN, duty
 
 PYTORCH = "https://github.com/pytorch"
@@ -115,6 +116,7 @@ def cuda_fails_after_suspend(rig: Rig) -> None:
 
 @fault("numa-remote", host=Host.TREE, source="https://github.com/mpicbg-scicomp/gearshifft/pull/82")
 def copies_cross_the_sockets(rig: Rig) -> None:
+    """Bound to the far node, as in the report's measurement. A process that only strays there is not seen."""
     two_sockets(rig, cpus=28)
     (gpu,) = rig.nvidia(P100)
     on_bus(rig, gpu.pci, numa_node=0)
@@ -123,7 +125,7 @@ def copies_cross_the_sockets(rig: Rig) -> None:
 
 @fault("numa-remote", host=Host.TREE, source=f"{PYTORCH}/torchtitan/pull/3519")
 def pinned_buffers_on_the_far_node(rig: Rig) -> None:
-    """The link to the host is not PCIe, so its traffic is not seen."""
+    """The job is bound to the far node. Buffers that land there by chance are not seen."""
     two_sockets(rig, cpus=144)
     (gpu,) = rig.nvidia(GB200)
     on_bus(rig, gpu.pci, numa_node=1)

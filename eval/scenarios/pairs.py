@@ -3,7 +3,8 @@
 from eval.parts import AT_CAP, DOCKER, GB, RTX_3090, SPINNING, oom_kill
 from eval.rig import Host, Rig, hold
 from eval.scenario import fault
-from support.driver import A100, GPU_IS_LOST, H100, HW_SLOWDOWN, HW_THERMAL, L40S, RTX_4090, SW_THERMAL, Grows
+from support.cards import A100, H100, L40S, RTX_4090
+from support.driver import GPU_IS_LOST, HW_SLOWDOWN, HW_THERMAL, SW_THERMAL, Grows
 from support.stage import SPIN
 
 OVERHEATING = dict(throttle_reasons=HW_SLOWDOWN | HW_THERMAL, temp_c=91, clock_mhz=700)

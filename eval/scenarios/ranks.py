@@ -5,7 +5,7 @@ import signal
 from eval.parts import GB, GTX_1080_TI, RTX_5880, SPINNING, on_bus, rdma_port, socket_traffic
 from eval.rig import Host, Rig
 from eval.scenario import fault
-from support.driver import A100, H100, L40S, RTX_4090
+from support.cards import A100, H100, L40S, RTX_4090
 
 
 @fault("collective-stall", host=Host.TREE, source="https://github.com/NVIDIA/nccl/issues/2079")

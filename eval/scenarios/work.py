@@ -3,7 +3,8 @@
 from eval.parts import B300, GB, MB, RTX_3060, RTX_3090, RTX_5090, TITAN_X
 from eval.rig import Rig
 from eval.scenario import fault
-from support.driver import A100, COMPUTE, H100, IDLE, L40S, MPS, RTX_4090, Dips, Grows
+from support.cards import A100, H100, L40S, RTX_4090
+from support.driver import COMPUTE, IDLE, MPS, Dips, Grows
 
 
 @fault("gpu-parked", source="https://github.com/ggml-org/llama.cpp/issues/17880")
