@@ -186,33 +186,51 @@ static struct finding *found_oversubscribed(struct inquiry *q, const struct work
     return f;
 }
 
+/*
+ * Each rank's own threads compute in a pool. That hurts when they queue for CPUs, and with pools as large as the whole
+ * host it hurts well before: their threads spin for each other, and evict the ones that feed the GPUs.
+ */
+static bool pools_collide(const struct inquiry *q, const struct work *work)
+{
+    const double waiting = while_waiting(q, work, JOB_CPU_WAIT), used = while_waiting(q, work, JOB_CPU);
+    const double own = used - while_waiting(q, work, JOB_WORKER_CPU), ease = raise_or_keep(q, 1, 0.5);
+    const double allowed = work->now[JOB_CPUS_ALLOWED], ranks = (double)work->ranks;
+    const bool host_sized = work->now[JOB_THREADS] >= ranks * allowed;
+    const bool queue = above(q, waiting, T_CPU_WAIT) && waiting >= 0.1 * ease * used;
+
+    if (ranks < 2 || !(work->now[JOB_THREADS] >= 2 * allowed))
+        return false;
+    if (own >= 100 * POOL_THREADS_A_RANK * ranks * raise_or_keep(q, 1, 0.75))
+        return queue || host_sized;
+    return host_sized && own >= raise_or_keep(q, 0.75, 0.6) * 100 * allowed && waiting >= 0.5 * ease * used;
+}
+
 static enum outcome check_contention(struct inquiry *q, const struct work *work)
 {
     if (!work_is_starved(q, work))
         return QUIET;
 
     const double waiting = while_waiting(q, work, JOB_CPU_WAIT), used = while_waiting(q, work, JOB_CPU);
-    const double allowed = work->now[JOB_CPUS_ALLOWED], taken = taken_by_others(q, work), ranks = (double)work->ranks;
+    const double allowed = work->now[JOB_CPUS_ALLOWED], taken = taken_by_others(q, work);
     const double stolen = q->scene->snapshot->node[NODE_CPU_STEAL];
 
     if (isnan(waiting))
         return work_outcome_unread(work);
-    if (!above(q, waiting, T_CPU_WAIT) || while_waiting(q, work, JOB_THROTTLED) >= limit_of(q, T_THROTTLED))
+    if (while_waiting(q, work, JOB_THROTTLED) >= limit_of(q, T_THROTTLED))
         return QUIET;
 
-    const bool has_rival =
-        waiting >= raise_or_keep(q, 0.3, 0.15) * used && taken >= raise_or_keep(q, 0.28, 0.18) * allowed;
-    const bool oversubscribed = ranks > 1 && work->now[JOB_THREADS] >= 2 * allowed &&
-                                waiting >= raise_or_keep(q, 0.1, 0.05) * used &&
-                                used - while_waiting(q, work, JOB_WORKER_CPU) >= 100 * POOL_THREADS_A_RANK * ranks;
+    /* Threads that sleep on storage queue for a CPU after each read, but the storage still sets their pace. */
+    const bool mostly_storage = while_waiting(q, work, JOB_IO_WAIT) > raise_or_keep(q, 1, 2) * waiting;
+    const bool has_rival = above(q, waiting, T_CPU_WAIT) && waiting >= raise_or_keep(q, 0.3, 0.15) * used &&
+                           taken >= raise_or_keep(q, 0.28, 0.18) * allowed && !mostly_storage;
 
-    if (!has_rival && !oversubscribed)
+    if (!has_rival && !pools_collide(q, work))
         return QUIET;
 
     struct finding *f = has_rival ? found_rival(q, work, taken, stolen) : found_oversubscribed(q, work);
 
-    cite_job(f, JOB_CPU_WAIT, waiting, limit_of(q, T_CPU_WAIT), "%.1f threads wait for a CPU, while %.1f run",
-             waiting / 100, used / 100);
+    cite_job(f, JOB_CPU_WAIT, waiting, has_rival ? limit_of(q, T_CPU_WAIT) : NAN,
+             "%.1f threads wait for a CPU, while %.1f run", waiting / 100, used / 100);
     return cite_starvation(f, q, work);
 }
 
@@ -227,7 +245,8 @@ const struct rule cpu_contention = {
     .severity = "warning",
     .fires_on = "The job's threads wait for CPUs that other work holds, which it names; or its ranks each run a thread "
                 "pool the size of the host.",
-    .quiet_on = "A GPU that is busy anyway; a busy host where the job's own threads do not wait.",
+    .quiet_on =
+        "A GPU that is busy anyway; a busy host where the job's own threads do not wait, or wait longer for storage.",
     .signals = "the job's cpu_wait_pct, cpus_idle, threads and rival",
     .remedy = "Stop, renice or fence off the other work; set OMP_NUM_THREADS.",
     .thresholds = { T_CPU_WAIT, T_STARVED },

@@ -151,12 +151,21 @@ const struct rule potential_cpu_bound_preprocessing = {
     .thresholds = { T_STARVED },
 };
 
+/* A thread that never sleeps is pegged, also where a little other work keeps it off its CPU now and then. */
+static double busiest_awake_pct(const struct inquiry *q, const struct work *work)
+{
+    const double running = while_waiting(q, work, JOB_BUSIEST_THREAD);
+    const double its_share = running / fmax(running, while_waiting(q, work, JOB_CPU));
+
+    return running >= 50 ? fmin(100, running + its_share * fmax(0, while_waiting(q, work, JOB_CPU_WAIT))) : running;
+}
+
 static enum outcome check_single_thread(struct inquiry *q, const struct work *work)
 {
     if (!work_is_starved(q, work) || work->takes_turns)
         return QUIET;
 
-    const double busiest = while_waiting(q, work, JOB_BUSIEST_THREAD), cpu = while_waiting(q, work, JOB_CPU);
+    const double busiest = busiest_awake_pct(q, work), cpu = while_waiting(q, work, JOB_CPU);
     const bool unused = work_is_unused(work);
 
     if (isnan(busiest))
@@ -177,7 +186,7 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
            "torch.compile or CUDA graphs. `py-spy top --pid %d` shows what the thread does.",
            f->hint.pids[0]);
     excuse_if_unused(f, work, 0);
-    cite_job(f, JOB_BUSIEST_THREAD, busiest, limit_of(q, T_PEGGED), "its busiest thread%s%s runs %.0f%% of the time",
+    cite_job(f, JOB_BUSIEST_THREAD, busiest, limit_of(q, T_PEGGED), "its busiest thread%s%s is busy %.0f%% of the time",
              work->job->busiest_thread[0] ? " " : "", work->job->busiest_thread, busiest);
     cite_job(f, JOB_CPU, cpu, NAN, "the whole job uses %.0f%% CPU", cpu);
     return cite_starvation(f, q, work);

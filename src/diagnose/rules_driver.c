@@ -89,6 +89,15 @@ static struct finding *found_source_fault(struct inquiry *q, enum source_fault f
     return NULL;
 }
 
+/* The driver then asks for a reset too, but the card is not lost, and the memory is the news. */
+static bool has_bad_memory(const struct card *card)
+{
+    const double *v = card->now;
+
+    return v[GPU_ECC_UNCORRECTED] > 0 || v[GPU_REMAP_PENDING] > 0 || v[GPU_RETIRED_PENDING] > 0 ||
+           v[GPU_REMAP_FAILED] > 0;
+}
+
 static enum outcome check_lost(struct inquiry *q)
 {
     struct event event;
@@ -98,7 +107,7 @@ static enum outcome check_lost(struct inquiry *q)
 
         if (card->gpu->state == GPU_LOST)
             found_loss(q, card, card->gpu->fault);
-        else if (action > 0 && action != RECOVERY_DRAIN_PEERS)
+        else if (action == RECOVERY_REBOOT || (action > 0 && action != RECOVERY_DRAIN_PEERS && !has_bad_memory(card)))
             found_loss(q, card, FAULT_NEEDS_RESET);
     }
     for (size_t at = 0; event_next(q->scene, is_loss, markers_share_card, &at, &event);)

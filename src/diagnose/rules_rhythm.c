@@ -1,7 +1,7 @@
 /* Gaps that come back like clockwork: epochs, checkpoints, evaluation. */
 #include "diagnose/signs.h"
 
-enum { GAP_PCT = 20, WORK_PCT = 60, FEWEST_GAPS = 3, MOST_GAPS = 8, LEAST_SHARE_PCT = 3, HOUR_S = 3600 };
+enum { GAP_PCT = 20, WORK_PCT = 60, FEWEST_GAPS = 3, SURE_GAPS = 5, MOST_GAPS = 8, LEAST_SHARE_PCT = 3, HOUR_S = 3600 };
 
 static const double storage_rate = 20 * MIB;
 
@@ -16,29 +16,48 @@ static bool is_gap(struct series series, size_t age)
     return series_load(series, age) < GAP_PCT;
 }
 
-/* Finds the latest gaps, while they keep one period. Each is dated by its start, which a gap under way has too. */
+/* The length of the gap that starts at that age; unknown while it is under way. */
+static double gap_length(struct series series, size_t start)
+{
+    for (size_t age = start; age-- > 0;)
+        if (!is_gap(series, age))
+            return series_age(series, start) - series_age(series, age);
+    return NAN;
+}
+
+/* Finds the latest gaps, while they keep one period and a like length. Each is dated by its start, which a gap under
+ * way has too. */
 static bool find_rhythm(const struct inquiry *q, struct rhythm *r)
 {
     const struct series s = r->series;
-    double last_start = NAN, idle_frames = 0, load = 0;
+    bool follows_others = false;
+    double last_start = NAN, last_length = NAN, idle_frames = 0, load = 0;
 
     for (size_t age = 0; age + 1 < s.frames && r->gaps < MOST_GAPS; age++) {
         if (!is_gap(s, age) || is_gap(s, age + 1))
             continue;
 
         const double start = series_age(s, age), period = start - last_start, step = series_age(s, age + 1) - start;
+        const double length = gap_length(s, age), ease = raise_or_keep(q, 1, 2);
 
-        if (r->gaps > 1 && fabs(period - r->period_s) > raise_or_keep(q, 0.15, 0.3) * r->period_s + step / 2)
+        follows_others = (r->gaps > 1 && fabs(period - r->period_s) > 0.15 * ease * r->period_s + step / 2) ||
+                         fabs(length - last_length) > 0.25 * ease * fmax(length, last_length) + step;
+        if (follows_others)
             break;
+        last_length = length;
         r->first_frame = r->gaps == 0 ? age + 1 : r->first_frame;
         r->end_frame = age + 1;
         r->period_s = r->gaps == 0 ? 0 : r->period_s + (period - r->period_s) / (double)r->gaps;
         r->gaps++;
         last_start = start;
     }
-    /* Short gaps line up by chance, so a quick rhythm needs more of them. */
-    if (r->gaps < (r->end_frame - r->first_frame < 40 ? 2 * FEWEST_GAPS : FEWEST_GAPS) ||
-        series_age(s, r->first_frame) > 1.5 * r->period_s)
+
+    /* Short gaps line up by chance, and so do a few among many irregular ones: both need more of them. */
+    const size_t needed = r->end_frame - r->first_frame < 40 ? 2 * FEWEST_GAPS
+                          : follows_others && !q->shown      ? SURE_GAPS
+                                                             : FEWEST_GAPS;
+
+    if (r->gaps < needed || series_age(s, r->first_frame) > 1.5 * r->period_s)
         return false;
 
     for (size_t age = r->first_frame; age < r->end_frame; age++) {
@@ -112,7 +131,9 @@ static enum outcome check_periodic(struct inquiry *q, const struct card *card)
     const double share = 100 * r.gap_s / r.period_s;
     const bool warned = q->shown && q->shown->severity == SEVERITY_WARNING;
     const bool costly = warned ? above(q, share, T_STALL_SHARE) : share >= limit_of(q, T_STALL_SHARE);
-    struct finding *f = found_on_gpu(q, card, costly ? SEVERITY_WARNING : SEVERITY_INFO, 0);
+    /* The first three gaps of a server can be alike, but it writes no checkpoint in them. */
+    const bool sure = warned || r.gaps > FEWEST_GAPS || job_mean(&r, card->work, JOB_WRITE, true) > storage_rate;
+    struct finding *f = found_on_gpu(q, card, costly && sure ? SEVERITY_WARNING : SEVERITY_INFO, 0);
 
     f->weight = share;
     WHY(f, "stalls %s every %s", words_for_span(r.gap_s).text, words_for_span(r.period_s).text);

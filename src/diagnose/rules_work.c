@@ -2,6 +2,7 @@
 #include "diagnose/signs.h"
 
 enum { SM_FULL_PCT = 80, TENSOR_LONG_S = 60, FP64_PCT = 10, FEW_SMS_PCT = 50 };
+enum { OCCUPANCY_RATIO = 3, LIGHT_PIPE_PCT = 5, LIGHT_DRAM_PCT = 30 };
 
 static enum outcome check_memory_bound(struct inquiry *q, const struct card *card)
 {
@@ -82,13 +83,30 @@ const struct rule video_engine_bound = {
     .thresholds = { T_VIDEO_FULL },
 };
 
+/*
+ * An SM counts as active with a single warp on it. Large matrix products run on few warps by design, so low occupancy
+ * matters only when no pipe and no memory is kept busy either. Work that fills its SMs has a third or so of their
+ * warp slots in use.
+ */
+static bool has_few_warps(const struct inquiry *q, const struct card *card)
+{
+    const struct series s = card->recent;
+    const double occupancy = series_mean(s, GPU_SM_OCCUPANCY), ease = raise_or_keep(q, 1, 1.4);
+
+    return occupancy >= 1 && below(q, OCCUPANCY_RATIO * occupancy, T_SM_LOW) &&
+           series_mean(s, GPU_TENSOR_ACTIVE) < LIGHT_PIPE_PCT * ease &&
+           !(series_mean(s, GPU_FP64_ACTIVE) >= LIGHT_PIPE_PCT * ease) &&
+           series_mean(s, GPU_DRAM_ACTIVE) < LIGHT_DRAM_PCT * ease && card_power_pct(card) < raise_or_keep(q, 60, 70);
+}
+
 static enum outcome check_underfilled(struct inquiry *q, const struct card *card)
 {
     const double sm = series_mean(card->recent, GPU_SM_ACTIVE), util = series_mean(card->recent, GPU_UTIL);
+    const bool few_sms = below(q, sm, T_SM_LOW);
 
     if (isnan(sm))
         return q->scene->watched_s == 0 && card->load >= FLAT_OUT_PCT ? EARLY : BLIND;
-    if (!card->computes || !(util >= raise_or_keep(q, FLAT_OUT_PCT, 80)) || !below(q, sm, T_SM_LOW) ||
+    if (!card->computes || !(util >= raise_or_keep(q, FLAT_OUT_PCT, 80)) || !(few_sms || has_few_warps(q, card)) ||
         card_is_memory_bound(q, card) || (card_spins_in(q, card, TIER_FINE, 0) && card_has_company(q, card)))
         return QUIET;
 
@@ -96,13 +114,15 @@ static enum outcome check_underfilled(struct inquiry *q, const struct card *card
     const double occupancy = series_mean(card->recent, GPU_SM_OCCUPANCY);
 
     f->weight = -sm;
-    WHY(f, "only %.0f%% of SMs used", sm);
-    SUMMARY(f, "%.0f%% \"busy\", but the kernels are so small that only %.0f%% of the SMs have work", util, sm);
+    WHY(f, few_sms ? "only %.0f%% of SMs used" : "SMs only %.0f%% filled", few_sms ? sm : occupancy);
+    SUMMARY(f, "%.0f%% \"busy\", but the kernels are so small that only %.0f%% of the SMs%s", util,
+            few_sms ? sm : occupancy, few_sms ? " have work" : "' capacity is in use");
     ADVICE(f, "Give each kernel more to do: a larger batch, fused kernels, several streams. Under MPS, check "
               "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE. A job that cannot grow can share the GPU through MIG or MPS.");
-    cite_gpu(f, card, GPU_SM_ACTIVE, sm, limit_of(q, T_SM_LOW), "%.0f%% of the SMs at work", sm);
+    cite_gpu(f, card, GPU_SM_ACTIVE, sm, few_sms ? limit_of(q, T_SM_LOW) : NAN, "%.0f%% of the SMs at work", sm);
     cite_gpu(f, card, GPU_UTIL, util, NAN, "some kernel runs %.0f%% of the time", util);
-    cite_gpu(f, card, GPU_SM_OCCUPANCY, occupancy, NAN, "occupancy %.0f%%", occupancy);
+    cite_gpu(f, card, GPU_SM_OCCUPANCY, occupancy, few_sms ? NAN : limit_of(q, T_SM_LOW) / OCCUPANCY_RATIO,
+             "occupancy %.0f%%", occupancy);
     return FOUND;
 }
 
@@ -113,9 +133,10 @@ const struct rule sm_underfilled = {
     .check_gpu = check_underfilled,
     .hold_s = 4,
     .severity = "warning",
-    .fires_on = "Utilization is near 100%, but few SMs are active. It needs Hopper or later.",
-    .quiet_on = "GPUs that wait for each other in a collective.",
-    .signals = "util_pct, sm_active_pct",
+    .fires_on = "Utilization is near 100%, but few SMs are active, or they hold few warps and do little. It needs "
+                "Hopper or later.",
+    .quiet_on = "GPUs that wait for each other in a collective; low occupancy with busy tensor cores or memory.",
+    .signals = "util_pct, sm_active_pct, sm_occupancy_pct",
     .remedy = "Larger batches and fused kernels, or share the GPU.",
     .thresholds = { T_SM_LOW },
 };
