@@ -209,6 +209,8 @@ const char *recorder_error_words(int error)
         return "the disk quota is full";
     case EFBIG:
         return "the file is too large for its size limit";
+    case ESTALE:
+        return "the file was changed by something else";
     case ETIMEDOUT:
         return "writing does not finish";
     default:

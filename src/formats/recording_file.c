@@ -172,8 +172,31 @@ static void hold(struct recording_file *file, const char *bytes, size_t length)
     file->held_length += length;
 }
 
+static void start_frame(struct recording_file *file)
+{
+    if (file->compressor)
+        ZSTD_CCtx_reset(file->compressor, ZSTD_reset_session_only);
+    file->frame_lines = 0;
+    file->ends_for_now = false;
+}
+
+/* Someone may empty the file to make room, as logrotate's copytruncate does. Returns whether it changed. */
+static bool follow_size(struct recording_file *file)
+{
+    struct os_file_info info;
+
+    if (file->is_stream || !os_describe(file->fd, &info) || info.size == file->size)
+        return false;
+    file->size = info.size;
+    file->is_torn = info.size > 0;
+    start_frame(file);
+    return true;
+}
+
 void recording_file_add(struct recording_file *file, const struct buffer *line)
 {
+    if (file->held_length == 0)
+        follow_size(file);
     if (file->is_torn && file->held_length == 0)
         hold(file, "\n", 1);
     hold(file, line->bytes, line->length);
@@ -185,14 +208,6 @@ bool recording_file_is_due(const struct recording_file *file, size_t next_length
     /* A block of whole lines leaves whole lines when the file is cut after it. */
     return file->held_length > 0 &&
            (!file->compressor || file->size == 0 || file->held_length + next_length > ZSTD_BLOCKSIZE_MAX);
-}
-
-static void start_frame(struct recording_file *file)
-{
-    if (file->compressor)
-        ZSTD_CCtx_reset(file->compressor, ZSTD_reset_session_only);
-    file->frame_lines = 0;
-    file->ends_for_now = false;
 }
 
 /* Removes what part of a failed write arrived. That needs no new room on the disk. */
@@ -211,6 +226,12 @@ bool recording_file_flush(struct recording_file *file)
 {
     if (file->held_length == 0)
         return true;
+    /* What is held refers back to lines that are gone. */
+    if (file->ends_for_now && follow_size(file)) {
+        file->held.length = file->held_length = 0;
+        errno = ESTALE;
+        return false;
+    }
 
     const bool stays_open = file->compressor && !file->is_stream && file->frame_lines < LINES_PER_FRAME;
     const uint64_t offset = file->size - (file->ends_for_now ? FRAME_END_SIZE : 0);

@@ -63,17 +63,31 @@ static void write_period(struct buffer *out, const struct snapshot *last, const 
     if (last->host[0])
         TEXT_FORMAT(line, "%s, ", last->host);
     if (!isnan(story->start))
-        TEXT_APPEND(line, "%s to %s: ", local_words(story->start, "%F %T").text,
+        TEXT_APPEND(line, "%s to %s", local_words(story->start, "%F %T").text,
                     local_words(story->end, is_same_day(story->start, story->end) ? "%T %Z" : "%F %T %Z").text);
-    TEXT_APPEND(line, "%s in %s", length_words(story->covered_s).text,
-                words_for_count((double)story->samples, "sample").text);
-    if (story->gaps > 0)
-        TEXT_APPEND(line, ", not counting %s", words_for_count((double)story->gaps, "gap").text);
+    /* A log has events, which cover no time. */
+    if (story->gpu_count > 0) {
+        TEXT_APPEND(line, "%s%s in %s", isnan(story->start) ? "" : ": ", length_words(story->covered_s).text,
+                    words_for_count((double)story->samples, "sample").text);
+        if (story->gaps > 0)
+            TEXT_APPEND(line, ", not counting %s", words_for_count((double)story->gaps, "gap").text);
+    }
     buffer_text(out, "\n");
     buffer_paragraph(out, "", line, PLAIN_WIDTH);
 }
 
-static void write_episode(struct buffer *out, const struct story *story, const struct episode *episode, bool with_date)
+/* The time of day, with the date where the timeline spans several; without dates, the time into the files. */
+static struct words start_words(const struct story *story, double ts)
+{
+    struct words words;
+
+    if (!isnan(story->start))
+        return local_words(ts, is_same_day(fmin(story->start, story->episodes[0].since), story->end) ? "%T" : "%F %T");
+    TEXT_FORMAT(words.text, "at %s", length_words(fmax(0, ts - story->points[0].ts)).text);
+    return words;
+}
+
+static void write_episode(struct buffer *out, const struct story *story, const struct episode *episode)
 {
     const double length = story_episode_end(story, episode) - episode->since;
     char gpus[64], span[48] = "";
@@ -81,8 +95,7 @@ static void write_episode(struct buffer *out, const struct story *story, const s
     gpu_set_format(&episode->gpus, gpus, sizeof gpus);
     if (length >= 0.5)
         TEXT_FORMAT(span, "%s%s", length_words(length).text, isnan(episode->until) ? "+" : "");
-    buffer_printf(out, "  %-*s  %-9s %-9s %s%s%s\n", with_date ? 19 : 8,
-                  local_words(isnan(story->start) ? NAN : episode->since, with_date ? "%F %T" : "%T").text, span,
+    buffer_printf(out, "  %-10s  %-9s %-9s %s%s%s\n", start_words(story, episode->since).text, span,
                   severity_names[episode->severity], episode->name, gpus[0] ? " on GPU " : "", gpus);
     buffer_paragraph(out, "      ", episode->summary, PLAIN_WIDTH);
 }
@@ -110,8 +123,7 @@ static void write_timeline(struct buffer *out, const struct story *story)
     buffer_printf(out, "\nTimeline%s\n", lasts ? " (+ marks what lasted to the end)" : "");
     for (size_t i = 0; i < story->episode_count; i++) {
         if (story->episodes[i].severity >= least)
-            write_episode(out, story, &story->episodes[i],
-                          !is_same_day(fmin(story->start, story->episodes[0].since), story->end));
+            write_episode(out, story, &story->episodes[i]);
         else
             hidden++;
     }

@@ -91,6 +91,19 @@ def test_a_file_that_is_cut_anywhere_can_be_added_to(node, tmp_path, name):
         assert product.report("explain", path)["gpus"][0]["uuid"] == node.gpus[0].uuid
 
 
+@both_forms
+def test_a_file_that_is_emptied_starts_again(node, tmp_path, name):
+    path = tmp_path / name
+    with recorder(node, path) as process:
+        wait_until(lambda: count_lines(path) > 0, "a first line")
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        os.truncate(path, 0)
+        process.send_signal(signal.SIGCONT)
+        wait_until(lambda: count_lines(path) > 0, "another line")
+    assert lines_of(path)[0]["gpus"]
+
+
 def test_each_frame_can_be_read_alone(tmp_path):
     whole = simulate(tmp_path / "whole.zst", 320).read_bytes()
     (tmp_path / "last.zst").write_bytes(whole[whole.rfind(b"\x28\xb5\x2f\xfd") :])
