@@ -117,6 +117,15 @@ static void set_cell(struct screen *screen, int x, int y, struct cell value)
     *cell = value;
 }
 
+/* Terminals give an unassigned character or a soft hyphen no column, or one, or two. */
+static bool has_no_agreed_width(uint32_t code)
+{
+    enum { SOFT_HYPHEN = 0xad };
+
+    return !is_surely_narrow(code) &&
+           (code == SOFT_HYPHEN || utf8proc_category((utf8proc_int32_t)code) == UTF8PROC_CATEGORY_CN);
+}
+
 void screen_put(struct screen *screen, int x, int y, uint32_t code, unsigned style)
 {
     const int width = screen_width_of(screen, code);
@@ -128,7 +137,7 @@ void screen_put(struct screen *screen, int x, int y, uint32_t code, unsigned sty
     if (!rect_has(screen->clip, x, y) || (width == 2 && !rect_has(screen->clip, x + 1, y)))
         return;
     if (code >= 0x80)
-        code = theme_character(&screen->theme, code);
+        code = theme_character(&screen->theme, width == 1 && has_no_agreed_width(code) ? U'\ufffd' : code);
     if (code <= ' ')
         set_cell(screen, x, y, (struct cell){ .style = style & BADGE ? style : style & HAS_BACKGROUND });
     else

@@ -2,6 +2,7 @@
 #include "model/alloc.h"
 #include "tui/figures.h"
 #include "tui/page.h"
+#include "tui/travel.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -102,8 +103,19 @@ static void draw(struct ui *ui, struct rect body)
     free(entries);
 }
 
+/* This list looks the same at any time, so going to a hint also goes to the screen that shows it. */
+static bool press(struct ui *ui, int key)
+{
+    if (key != 'N' && key != 'n')
+        return false;
+    ui->depth = 0;
+    travel_to_hint(ui, key == 'N' ? -1 : 1);
+    return true;
+}
+
 const struct view events_view = {
     .draw = draw,
+    .press = press,
     .tips = (const struct key_tip[]){ { "Esc", "back", KEY_ESCAPE },
                                       { "↑↓", "scroll", KEY_DOWN },
                                       { "N", "go to the previous hint", 'N' },

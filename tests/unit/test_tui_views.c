@@ -77,6 +77,7 @@ TEST(stepping_back_shows_the_readings_and_hints_of_that_time)
     assert_contains(rig_press(rig, "{"), "99%");
     assert_in_order(rig_press(rig, RIGHT RIGHT RIGHT), "PAUSED", "python train.py");
     assert_lacks(rig_press(rig, RIGHT), "PAUSED");
+    assert_in_order(rig_press(rig, "eN"), "HISTORY", "22%");
     rig_free(rig);
 }
 
@@ -208,6 +209,8 @@ TEST(wide_and_combining_characters_keep_columns_straight)
 
     rig_add_proc(rig, 1, 0, "日本語のユーザーの名前", "first", 1);
     rig_add_proc(rig, 2, 0, "e\u0301e\u0301e\u0301", "second", 1);
+    rig_add_proc(rig, 3, 0, "a\u0378b\u00adc", "third", 1);
+    assert_contains(rig_row(rig, "third"), "a\ufffdb\ufffdc");
 
     const char *row = rig_row(rig, "first");
     const size_t column = text_width(row, (size_t)(strstr(row, "first") - row));
