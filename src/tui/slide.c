@@ -61,7 +61,7 @@ static int choose_rows(const struct screen *screen, const int *costs, struct sli
 
 bool slide_find(const struct screen *screen, struct slide *slide)
 {
-    int costs[MAX_ROWS], changed = 0, best = LEAST_GAIN;
+    int costs[MAX_ROWS] = { 0 }, changed = 0, best = LEAST_GAIN;
 
     for (int y = 0; y < screen->h; y++) {
         costs[y] = cost_from(screen, y, y);
