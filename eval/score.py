@@ -62,4 +62,7 @@ def print_summary(rules: Sequence[str], trials: Sequence[Trial]) -> bool:
     print(f"Raised a warning: {len(alarmed)} of {len(ran) - len(faults)} healthy scenarios", *alarmed, sep="\n  ")
     print_list("Run again because other work took the CPUs", [t.scenario.name for t in ran if t.repeated])
     print_list("Skipped", [f"{trial.scenario.name}: {trial.skipped}" for trial in trials if trial.skipped])
+    if any(trial.spoiled for trial in trials):
+        print("The figures leave out scenarios that went wrong beside other work. Run those again on a quiet machine.")
+        return False
     return bool(ran) and first >= RANKED_FIRST_TARGET * len(faults) and not alarmed
