@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "model/alloc.h"
-#include "os/terminal.h"
+#include "os/stream.h"
 
 #include <errno.h>
 #include <math.h>
@@ -9,14 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 bool wants_screen(const struct options *options)
 {
     const char *term = getenv("TERM");
     const bool one_report = options->plain || options->json || options->once || !isnan(options->duration);
 
-    return !one_report && isatty(0) && isatty(1) && !(term && text_equal(term, "dumb"));
+    return !one_report && os_is_terminal(OS_STDIN) && os_is_terminal(OS_STDOUT) && !(term && text_equal(term, "dumb"));
 }
 
 static int command_default(const struct options *options)

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DRIVER_PATIENCE_S = 10, FEWEST_TICKS = 4 };
+enum { DRIVER_PATIENCE_S = 10, LATE_GPU_PATIENCE_S = 2, FEWEST_TICKS = 4 };
 
 struct monitor {
     struct feed *feed;
@@ -160,9 +160,9 @@ static void wait_for_update(struct monitor *monitor)
         os_bell_wait(feed_bell(monitor->feed), INFINITY);
 }
 
-static void wait_until_settled(struct monitor *monitor)
+static void wait_until_settled(struct monitor *monitor, double patience)
 {
-    const double deadline = os_monotonic() + DRIVER_PATIENCE_S;
+    const double deadline = os_monotonic() + patience;
 
     while (!monitor->report || (!snapshot_is_settled(monitor->report->snapshot) && os_monotonic() < deadline))
         wait_for_update(monitor);
@@ -174,13 +174,13 @@ const struct report *monitor_watch(struct monitor *monitor, double seconds)
 
     if (seconds > 0)
         monitor_set_interval(monitor, interval);
-    wait_until_settled(monitor);
+    wait_until_settled(monitor, DRIVER_PATIENCE_S);
     if (seconds > 0 && snapshot_is_settled(monitor->report->snapshot)) {
         const double end = monitor->report->snapshot->clock + seconds - interval / 3;
 
         while (monitor->report->snapshot->clock < end)
             wait_for_update(monitor);
-        wait_until_settled(monitor);
+        wait_until_settled(monitor, LATE_GPU_PATIENCE_S);
     }
     return monitor->report = diagnoser_conclude(monitor->diagnoser);
 }

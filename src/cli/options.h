@@ -52,15 +52,15 @@ enum option_type {
 struct option_row {
     const char *name;
     const char *alias; /* what gputui or gpur call it */
-    char letter;
-    enum option_type type;
-    size_t offset; /* of its member in struct options */
+    size_t offset;     /* of its member in struct options */
     bool (*apply)(struct options *options, const char *value, char *error, size_t size); /* for OPTION_CUSTOM */
     const char *value; /* its value in the help; for a choice, the choices between bars */
     double least;      /* for OPTION_SECONDS */
     const char *only;  /* the commands that take it, between spaces; NULL for all */
-    bool not_in_file;
     const char *help;
+    enum option_type type;
+    char letter;
+    bool not_in_file;
 };
 
 extern const struct option_row option_rows[];

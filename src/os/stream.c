@@ -63,3 +63,8 @@ bool os_wait_readable(int fd, double seconds)
 {
     return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, (int)(seconds * 1000)) > 0;
 }
+
+bool os_is_terminal(enum os_standard_stream stream)
+{
+    return isatty((int)stream);
+}

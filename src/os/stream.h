@@ -23,3 +23,7 @@ long os_read_at(int fd, char *out, size_t size, uint64_t offset);
 
 /* Whether there is something to read, or the end, within so many seconds. */
 bool os_wait_readable(int fd, double seconds);
+
+enum os_standard_stream { OS_STDIN, OS_STDOUT, OS_STDERR };
+
+bool os_is_terminal(enum os_standard_stream stream);

@@ -344,7 +344,9 @@ def test_a_card_that_only_the_bus_lists(make, card, file, expected):
 def test_a_sleeping_card_is_not_woken_nor_an_idle_one_kept_awake(make):
     node = make(RTX_4090)
     node.plug(node.gpu.pci, control="auto", status="suspended")
-    has(node.read(), state="asleep", pci=node.gpu.pci)
+    node.write(f"sys/bus/pci/devices/{node.gpu.pci}/device", "0x2684")
+    node.write("usr/share/misc/pci.ids", "10de  NVIDIA Corporation\n\t2684  AD102 [Listed Name]")
+    has(node.read(), state="asleep", pci=node.gpu.pci, name="NVIDIA Listed Name")
     assert node.driver.calls() == 0
     node.write(f"sys/bus/pci/devices/{node.gpu.pci}/power/runtime_status", "active")
     has(node.read(), state="ok")

@@ -1,4 +1,4 @@
-/* Product names, from the system's amdgpu.ids and pci.ids. */
+/* What to call a card. */
 #pragma once
 
 #include "sources/drm/card.h"

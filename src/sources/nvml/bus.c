@@ -5,6 +5,7 @@
 #include "os/device_file.h"
 #include "os/file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -175,6 +176,23 @@ void bus_scan(struct bus *bus, const char *root)
         check_sleep(&bus->cards[i], root);
     bus->in_container = is_in_container(root);
     bus->confined = is_confined(bus, root);
+}
+
+void bus_name_cards(struct bus *bus, const struct bus *earlier, const char *root)
+{
+    for (struct bus_card *card = bus->cards; card < bus->cards + bus->count; card++) {
+        const struct bus_card *known = bus_find(earlier, card->pci);
+
+        if (known && known->name[0]) {
+            TEXT_COPY(card->name, known->name);
+        } else if (card->asleep || !card->bound) {
+            const double id = os_read_number(root, PCI_DEVICE "device", card->pci);
+            const struct product product = { NVIDIA_VENDOR, id > 0 && id <= 0xffff ? (unsigned)id : 0, NAN, "NVIDIA " };
+
+            if (!product_name(root, &product, card->name))
+                TEXT_COPY(card->name, "NVIDIA GPU");
+        }
+    }
 }
 
 void bus_check_sleep(struct bus *bus, const char *root)

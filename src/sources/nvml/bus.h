@@ -2,12 +2,14 @@
 #pragma once
 
 #include "model/gpu.h"
+#include "sources/product_names.h"
 
 struct bus_card {
     char pci[PCI_SIZE];
-    bool bound;     /* to NVIDIA's driver; else to none */
-    bool may_sleep; /* the kernel suspends it when it is unused */
-    bool always_on; /* runtime power management is off for it */
+    char name[PRODUCT_NAME_SIZE]; /* only of a card that the driver cannot be asked about */
+    bool bound;                   /* to NVIDIA's driver; else to none */
+    bool may_sleep;               /* the kernel suspends it when it is unused */
+    bool always_on;               /* runtime power management is off for it */
     bool asleep;
 };
 
@@ -20,6 +22,8 @@ struct bus {
 };
 
 void bus_scan(struct bus *bus, const char *root);
+/* Names the cards that are asleep or unbound, by the earlier scan or else by pci.ids. */
+void bus_name_cards(struct bus *bus, const struct bus *earlier, const char *root);
 /* Renews each card's asleep. */
 void bus_check_sleep(struct bus *bus, const char *root);
 void bus_free(struct bus *bus);

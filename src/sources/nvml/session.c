@@ -20,6 +20,7 @@ static void scan(struct session *session)
     struct bus bus = { 0 };
 
     bus_scan(&bus, session->root);
+    bus_name_cards(&bus, &session->bus, session->root);
     os_lock(session->lock);
     bus_free(&session->bus);
     session->bus = bus;

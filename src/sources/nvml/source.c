@@ -53,6 +53,8 @@ static bool describe_seat(const struct session *session, size_t index, struct gp
     const struct bus_card *card = bus_find(&session->bus, gpu->pci);
     const bool listed = index < session->seating.listed;
 
+    if (card && !gpu->name[0])
+        TEXT_COPY(gpu->name, card->name);
     if (card && card->asleep) {
         set_state(gpu, GPU_ASLEEP, FAULT_NONE, "it is suspended to save power, and reading it would wake it");
     } else if (listed && session->running) {
