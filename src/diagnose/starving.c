@@ -8,11 +8,27 @@ static bool waits_in(const struct inquiry *q, const struct work *work, size_t ag
     return below(q, work_load_at(work, age), T_STARVED);
 }
 
+/* One rank writes a checkpoint or reads a terminal, and the others spin for it, which only looks like half a load. */
+static bool is_paused(const struct inquiry *q, const struct work *work)
+{
+    size_t spinning = 0;
+
+    if (!(work->now[JOB_INTERACTIVE] > 0 || series_max(work->recent, JOB_WRITE) > MIB))
+        return false;
+    for (size_t i = 0; i < work->card_count; i++) {
+        if (card_spins_in(q, work->cards[i], TIER_FINE, 0))
+            spinning++;
+        else if (!(series_load(work->cards[i]->recent, 0) < IDLE_PCT))
+            return false;
+    }
+    return spinning > 0;
+}
+
 bool work_is_starved(const struct inquiry *q, const struct work *work)
 {
     double waiting = 0;
 
-    if (!work->computes || work->loading || !below(q, work->load, T_STARVED))
+    if (!work->computes || work->loading || !below(q, work->load, T_STARVED) || is_paused(q, work))
         return false;
     for (size_t age = 0; age < work->recent.frames; age++)
         waiting += waits_in(q, work, age);
