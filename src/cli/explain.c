@@ -35,7 +35,7 @@ static bool read_all(struct explanation *e)
             continue;
         story_teller_add(e->teller, report);
         if (e->csv.path)
-            csv_rows(&e->csv.pending, report, input_is_dated(period_input(e->period)));
+            csv_rows(&e->csv.pending, report, importer_is_dated(period_importer(e->period)));
         if (!export_drain(&e->csv))
             break;
     }
@@ -79,7 +79,7 @@ static int conclude(struct explanation *e)
     story.notes = period_notes(e->period, &story.note_count, &losses);
     for (size_t i = 0; i < losses && !prints_text(e->options); i++)
         tell_user("%s", story.notes[i]);
-    if (!input_is_dated(period_input(e->period)))
+    if (!importer_is_dated(period_importer(e->period)))
         story.start = story.end = NAN;
     speak_of_the_period(&report, &story);
     return write_all(e, &report, &story);

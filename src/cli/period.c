@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 struct period {
-    struct input *input;
+    struct importer *importer;
     struct review *review;
     struct progress progress;
     struct when from, to;
@@ -28,13 +28,13 @@ struct period {
     const char **notes;
 };
 
-static bool tell_refusal(const struct input *input)
+static bool tell_refusal(const struct importer *importer)
 {
-    if (!input_error(input))
+    if (!importer_error(importer))
         return false;
-    fail_with("%s", input_error(input));
-    if (input_error_is_format(input))
-        fputs(input_formats, stderr);
+    fail_with("%s", importer_error(importer));
+    if (importer_error_is_format(importer))
+        fputs(importer_formats, stderr);
     return true;
 }
 
@@ -63,18 +63,18 @@ static bool find_end(struct period *period, const struct options *options)
         return false;
     }
 
-    struct input *input = input_open(options->arguments, options->argument_count);
+    struct importer *importer = importer_open(options->arguments, options->argument_count);
     struct progress progress = progress_start("looking for the end");
 
-    for (struct snapshot *snapshot = NULL; (snapshot = input_read(input)); snapshot_release(snapshot)) {
+    for (struct snapshot *snapshot = NULL; (snapshot = importer_read(importer)); snapshot_release(snapshot)) {
         period->end = snapshot->ts;
-        progress_update(&progress, input);
+        progress_update(&progress, importer);
     }
     progress_end(&progress);
 
-    const bool refused = tell_refusal(input);
+    const bool refused = tell_refusal(importer);
 
-    input_close(input);
+    importer_close(importer);
     return !refused;
 }
 
@@ -84,15 +84,15 @@ struct period *period_open(const struct options *options)
 
     if (options->argument_count == 0) {
         fail_with("which files? Name one or more, or - for standard input");
-        fputs(input_formats, stderr);
+        fputs(importer_formats, stderr);
         return NULL;
     }
     if (!parse_limit(&period.from, "from", options->from) || !parse_limit(&period.to, "to", options->to) ||
         (when_needs_end(period.from, period.to) && !find_end(&period, options)))
         return NULL;
-    period.input = input_open(options->arguments, options->argument_count);
-    if (tell_refusal(period.input)) {
-        input_close(period.input);
+    period.importer = importer_open(options->arguments, options->argument_count);
+    if (tell_refusal(period.importer)) {
+        importer_close(period.importer);
         return NULL;
     }
     period.review = review_new(&options->settings);
@@ -108,7 +108,7 @@ void period_close(struct period *period)
 {
     progress_end(&period->progress);
     review_free(period->review);
-    input_close(period->input);
+    importer_close(period->importer);
     free(period->notes);
     free(period);
 }
@@ -153,8 +153,6 @@ static const struct report *diagnose(struct period *period, struct snapshot *sna
         period->overlapping++;
         return NULL;
     }
-    if (snapshot->scenario[0])
-        snapshot->origin = ORIGIN_DEMO;
     period->clock = snapshot->clock;
     if (snapshot->session == 0) {
         secrets_scrub(snapshot);
@@ -176,7 +174,7 @@ const struct report *period_next(struct period *period)
     const struct report *report = NULL;
 
     for (bool is_past = false; !report && !is_past;) {
-        struct snapshot *snapshot = input_read(period->input);
+        struct snapshot *snapshot = importer_read(period->importer);
 
         if (!snapshot)
             break;
@@ -188,7 +186,7 @@ const struct report *period_next(struct period *period)
         is_past = snapshot->ts > period->span.to;
         report = is_past ? NULL : diagnose(period, snapshot);
         snapshot_release(snapshot);
-        progress_update(&period->progress, period->input);
+        progress_update(&period->progress, period->importer);
     }
     if (!report)
         progress_end(&period->progress);
@@ -200,10 +198,10 @@ bool period_tell_failure(const struct period *period)
     const bool is_after_end = period->span.from > period->end && period->span.to >= period->span.from;
     char edge[64] = "";
 
-    if (tell_refusal(period->input) || period->has_begun)
-        return input_error(period->input) != NULL;
+    if (tell_refusal(period->importer) || period->has_begun)
+        return importer_error(period->importer) != NULL;
     os_local_time(edge, sizeof edge, "%F %T %Z", is_after_end ? period->end : period->start);
-    if (!input_is_dated(period->input))
+    if (!importer_is_dated(period->importer))
         fail_with("the files do not say when they were taken, so --from and --to cannot choose by date");
     else if (period->span.to < period->span.from)
         fail_with("--to is before --from");
@@ -215,7 +213,7 @@ bool period_tell_failure(const struct period *period)
 const char *const *period_notes(struct period *period, size_t *count, size_t *losses)
 {
     size_t input_count = 0;
-    const struct input_note *notes = input_notes(period->input, &input_count);
+    const struct importer_note *notes = importer_notes(period->importer, &input_count);
 
     *count = 0;
     period->notes = alloc_resized(period->notes, input_count + 1, sizeof *period->notes);
@@ -243,9 +241,9 @@ double period_clock(const struct period *period)
     return period->clock;
 }
 
-struct input *period_input(const struct period *period)
+struct importer *period_importer(const struct period *period)
 {
-    return period->input;
+    return period->importer;
 }
 
 struct review *period_review(const struct period *period)

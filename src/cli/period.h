@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "diagnose/review.h"
-#include "formats/input.h"
+#include "formats/importer.h"
 
 struct period;
 
@@ -24,5 +24,5 @@ bool period_tell_failure(const struct period *period);
 /* Sentences on the files so far. The first *losses of them say what was skipped. They hold until the next call. */
 const char *const *period_notes(struct period *period, size_t *count, size_t *losses);
 
-struct input *period_input(const struct period *period);
+struct importer *period_importer(const struct period *period);
 struct review *period_review(const struct period *period);

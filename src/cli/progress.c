@@ -22,7 +22,7 @@ struct progress progress_start(const char *doing)
                               .on_terminal = on_terminal };
 }
 
-void progress_update(struct progress *progress, const struct input *input)
+void progress_update(struct progress *progress, const struct importer *importer)
 {
     const double now = os_monotonic();
     char line[2 * LINE_WIDTH];
@@ -31,7 +31,7 @@ void progress_update(struct progress *progress, const struct input *input)
     if (now < progress->next)
         return;
 
-    const double done = input_progress(input);
+    const double done = importer_progress(importer);
 
     TEXT_FORMAT(line, "gpuwhy: %s: ", progress->doing);
     if (done > 0)

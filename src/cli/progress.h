@@ -1,7 +1,7 @@
 /* How far the reading of files has come, on stderr. Short work shows nothing. */
 #pragma once
 
-#include "formats/input.h"
+#include "formats/importer.h"
 
 struct progress {
     const char *doing;
@@ -12,6 +12,6 @@ struct progress {
 
 struct progress progress_start(const char *doing);
 /* Call it for each sample. */
-void progress_update(struct progress *progress, const struct input *input);
+void progress_update(struct progress *progress, const struct importer *importer);
 /* Clears it, for good. */
 void progress_end(struct progress *progress);

@@ -53,14 +53,14 @@ static void note_place(struct reel *reel, const struct report *report)
 
 static void note_problems(struct reel *reel, int spool_error)
 {
-    struct input *input = period_input(reel->period);
+    struct importer *importer = period_importer(reel->period);
     size_t count = 0, losses = 0;
     const char *const *notes = period_notes(reel->period, &count, &losses);
 
     if (losses > 0)
         TEXT_COPY(reel->ahead.problem, notes[0]);
-    if (input_error(input))
-        TEXT_FORMAT(reel->ahead.problem, "The replay ends early. %s", input_error(input));
+    if (importer_error(importer))
+        TEXT_FORMAT(reel->ahead.problem, "The replay ends early. %s", importer_error(importer));
     if (spool_error)
         TEXT_FORMAT(reel->ahead.problem,
                     "The replay ends early, for want of a temporary file: %s. Set TMPDIR, or use --from.",
@@ -69,7 +69,7 @@ static void note_problems(struct reel *reel, int spool_error)
 
 static void publish(struct reel *reel)
 {
-    reel->ahead.read = input_progress(period_input(reel->period));
+    reel->ahead.read = importer_progress(period_importer(reel->period));
     os_lock(reel->mutex);
     reel->state = reel->ahead;
     os_bell_ring(reel->bell);

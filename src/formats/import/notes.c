@@ -33,7 +33,7 @@ void notes_add(struct note_list *notes, bool damage, const char *name, const cha
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    struct input_note *note = APPEND(notes->items, notes->count);
+    struct importer_note *note = APPEND(notes->items, notes->count);
 
     note->damage = damage;
     TEXT_FORMAT(note->text, "%.120s: %s.", name, text);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "formats/import/document.h"
-#include "formats/input.h"
+#include "formats/importer.h"
 
 struct note_list {
-    struct input_note *items;
+    struct importer_note *items;
     size_t count;
 };
 
