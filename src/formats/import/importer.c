@@ -114,7 +114,7 @@ struct importer *importer_open(const char *const *paths, size_t count)
     for (size_t i = 0; i < count; i++)
         streams_add(&importer->streams, &importer->stream_count, paths[i]);
     survey(importer);
-    return input;
+    return importer;
 }
 
 void importer_close(struct importer *importer)
