@@ -23,7 +23,7 @@ static const struct {
     int value;
 } compression[] = {
     { ZSTD_c_strategy, ZSTD_lazy2 }, { ZSTD_c_minMatch, 7 },  { ZSTD_c_searchLog, 5 },       { ZSTD_c_windowLog, 18 },
-    { ZSTD_c_hashLog, 16 },          { ZSTD_c_chainLog, 16 }, { ZSTD_c_contentSizeFlag, 0 },
+    { ZSTD_c_hashLog, 16 },          { ZSTD_c_chainLog, 16 }, { ZSTD_c_contentSizeFlag, 0 }, { ZSTD_c_checksumFlag, 1 },
 };
 
 struct recording_file {
@@ -35,6 +35,8 @@ struct recording_file {
     ZSTD_CCtx *compressor; /* NULL for plain text */
     size_t frame_lines;    /* held ones included */
     bool ends_for_now;     /* the file's last bytes are an end that the next flush writes over */
+    struct frame_end end;  /* those bytes */
+    struct xxh64 frame_hash;
 
     struct buffer held; /* as it will be written */
     size_t held_length; /* before compression */
@@ -52,6 +54,7 @@ static struct recording_file *file_new(int fd, bool compressed)
     struct recording_file *file = alloc_zeroed(1, sizeof *file);
 
     file->fd = fd;
+    file->frame_hash = xxh64_start();
     if (compressed) {
         file->compressor = ZSTD_createCCtx();
         if (!file->compressor)
@@ -78,17 +81,6 @@ static bool starts_as_ours(const char *text, size_t length)
     return text_after(text, "{\"ts\":\"") && memmem(text, length, version, strlen(version));
 }
 
-static bool mend_frames(struct recording_file *file)
-{
-    const struct frames_tail tail = frames_inspect(file->fd, file->size);
-
-    file->is_torn = tail.is_torn;
-    if (tail.keep < file->size && !os_truncate(file->fd, tail.keep))
-        return false;
-    file->size = tail.keep + (tail.needs_end ? FRAME_END_SIZE : 0);
-    return !tail.needs_end || os_write_at(file->fd, FRAME_END, FRAME_END_SIZE, tail.keep);
-}
-
 /* Takes over a file that is not empty. What it holds decides on compression, whatever its name. */
 static struct recording_file *resume(int fd, uint64_t size, const char **problem)
 {
@@ -104,7 +96,7 @@ static struct recording_file *resume(int fd, uint64_t size, const char **problem
 
     file->size = size;
     file->is_torn = os_read_at(fd, &last, 1, size - 1) != 1 || last != '\n';
-    if (!compressed || mend_frames(file))
+    if (!compressed || frames_mend(fd, &file->size, &file->is_torn))
         return file;
     *problem = strerror(errno);
     file->fd = -1;
@@ -165,10 +157,12 @@ static void compress(struct recording_file *file, const char *bytes, size_t leng
 
 static void hold(struct recording_file *file, const char *bytes, size_t length)
 {
-    if (file->compressor)
+    if (file->compressor) {
         compress(file, bytes, length, ZSTD_e_continue);
-    else
+        xxh64_add(&file->frame_hash, bytes, length);
+    } else {
         buffer_add(&file->held, bytes, length);
+    }
     file->held_length += length;
 }
 
@@ -177,6 +171,7 @@ static void start_frame(struct recording_file *file)
     if (file->compressor)
         ZSTD_CCtx_reset(file->compressor, ZSTD_reset_session_only);
     file->frame_lines = 0;
+    file->frame_hash = xxh64_start();
     file->ends_for_now = false;
 }
 
@@ -218,7 +213,7 @@ static void take_back(struct recording_file *file)
     if (file->is_stream)
         file->is_torn = true;
     else if (os_truncate(file->fd, file->size) && file->ends_for_now)
-        os_write_at(file->fd, FRAME_END, FRAME_END_SIZE, file->size - FRAME_END_SIZE);
+        os_write_at(file->fd, file->end.bytes, FRAME_END_SIZE, file->size - FRAME_END_SIZE);
     errno = cause;
 }
 
@@ -235,12 +230,13 @@ bool recording_file_flush(struct recording_file *file)
 
     const bool stays_open = file->compressor && !file->is_stream && file->frame_lines < LINES_PER_FRAME;
     const uint64_t offset = file->size - (file->ends_for_now ? FRAME_END_SIZE : 0);
+    const struct frame_end end = frame_end_for(&file->frame_hash);
     struct buffer *held = &file->held;
 
     if (file->compressor)
         compress(file, "", 0, stays_open ? ZSTD_e_flush : ZSTD_e_end);
     if (stays_open)
-        buffer_add(held, FRAME_END, FRAME_END_SIZE);
+        buffer_add(held, end.bytes, FRAME_END_SIZE);
 
     const bool written = file->is_stream ? os_write(file->fd, held->bytes, held->length)
                                          : os_write_at(file->fd, held->bytes, held->length, offset);
@@ -249,6 +245,7 @@ bool recording_file_flush(struct recording_file *file)
         file->size = offset + held->length;
         file->is_torn = false;
         file->ends_for_now = stays_open;
+        file->end = end;
     } else {
         take_back(file);
     }

@@ -1,6 +1,7 @@
 #include "formats/zstd_frames.h"
 
 #include "model/alloc.h"
+#include "os/output_file.h"
 #include "os/stream.h"
 
 #include <stdlib.h>
@@ -12,6 +13,18 @@ enum { HAS_CHECKSUM = 0x04, SINGLE_SEGMENT = 0x20 };
 enum { BLOCK_RUN = 1, BLOCK_RESERVED = 3 };
 
 static const char magic[MAGIC_SIZE] = { 0x28, (char)0xb5, 0x2f, (char)0xfd };
+static const char last_block[BLOCK_HEADER_SIZE] = { 1, 0, 0 };
+
+struct frame_end frame_end_for(const struct xxh64 *content)
+{
+    const uint64_t checksum = xxh64_value(content);
+    struct frame_end end;
+
+    memcpy(end.bytes, last_block, BLOCK_HEADER_SIZE);
+    for (int i = 0; i < CHECKSUM_SIZE; i++)
+        end.bytes[BLOCK_HEADER_SIZE + i] = (char)(checksum >> 8 * i);
+    return end;
+}
 
 bool frames_start(const char *bytes, size_t length)
 {
@@ -80,12 +93,19 @@ static bool holds_a_frame(int fd, uint64_t from)
     return found;
 }
 
-struct frames_tail frames_inspect(int fd, uint64_t size)
-{
-    const struct frames_tail leave_alone = { .is_torn = true, .keep = size };
-    uint64_t start = 0;
+struct tail {
+    bool is_torn;
+    uint64_t keep;    /* the bytes before those that nothing can decode */
+    uint64_t flag_at; /* of a descriptor that promises a checksum that is gone, or 0 */
+    unsigned descriptor;
+    bool needs_end;
+};
 
-    while (start < size) {
+static struct tail inspect(int fd, uint64_t size)
+{
+    const struct tail leave_alone = { .is_torn = true, .keep = size };
+
+    for (uint64_t start = 0; start < size;) {
         char header[MAGIC_SIZE + 1] = "";
         const long length = os_read_at(fd, header, sizeof header, start);
 
@@ -94,18 +114,40 @@ struct frames_tail frames_inspect(int fd, uint64_t size)
 
         const unsigned descriptor = (unsigned char)header[MAGIC_SIZE];
         const uint64_t first_block = start + header_size(descriptor);
+        const uint64_t flag_at = descriptor & HAS_CHECKSUM ? start + MAGIC_SIZE : 0;
         uint64_t at = first_block;
         const enum frame_state state = pass_blocks(fd, size, &at);
 
         if (state == FRAME_FOREIGN || (state == FRAME_CUT && holds_a_frame(fd, at)))
             return leave_alone;
         if (state == FRAME_CUT && at == first_block)
-            return (struct frames_tail){ .is_torn = true, .keep = start };
-        /* Only a frame like ours, which promises neither a checksum nor a size, can be ended early. */
-        if (state == FRAME_CUT)
-            return descriptor == 0 ? (struct frames_tail){ .is_torn = true, .keep = at, .needs_end = true }
-                                   : leave_alone;
-        start = at + (descriptor & HAS_CHECKSUM ? CHECKSUM_SIZE : 0);
+            return (struct tail){ .is_torn = true, .keep = start };
+        /* Only a frame like ours, which promises no size, can be ended early. */
+        if (state == FRAME_CUT && (descriptor | HAS_CHECKSUM) != HAS_CHECKSUM)
+            return leave_alone;
+        start = at + (flag_at ? CHECKSUM_SIZE : 0);
+        if (state == FRAME_CUT || start > size)
+            return (struct tail){
+                .is_torn = true,
+                .keep = at,
+                .flag_at = flag_at,
+                .descriptor = descriptor,
+                .needs_end = state == FRAME_CUT,
+            };
     }
-    return (struct frames_tail){ .is_torn = start > size, .keep = size };
+    return (struct tail){ .keep = size };
+}
+
+bool frames_mend(int fd, uint64_t *size, bool *is_torn)
+{
+    const struct tail tail = inspect(fd, *size);
+    const char without_checksum = (char)(tail.descriptor & ~(unsigned)HAS_CHECKSUM);
+
+    *is_torn = tail.is_torn;
+    if (tail.keep < *size && !os_truncate(fd, tail.keep))
+        return false;
+    if (tail.flag_at && !os_write_at(fd, &without_checksum, 1, tail.flag_at))
+        return false;
+    *size = tail.keep + (tail.needs_end ? sizeof last_block : 0);
+    return !tail.needs_end || os_write_at(fd, last_block, sizeof last_block, tail.keep);
 }

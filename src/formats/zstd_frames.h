@@ -1,22 +1,25 @@
 /* The outline of a zstd file (RFC 8878), as far as adding to one needs it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "formats/xxh64.h"
 
-/* An empty block that is marked as the last. It ends a frame that has no checksum, after any whole block. */
-#define FRAME_END "\1\0\0"
-enum { FRAME_END_SIZE = 3 };
+#include <stdbool.h>
+
+enum { FRAME_END_SIZE = 7 };
+
+/* An empty block that is marked as the last, and a checksum. It ends a frame after any whole block. */
+struct frame_end {
+    char bytes[FRAME_END_SIZE];
+};
+
+struct frame_end frame_end_for(const struct xxh64 *content);
 
 bool frames_start(const char *bytes, size_t length);
 /* Decompresses the first bytes of a file, and returns their count. */
 size_t frames_read_start(int fd, char *out, size_t size);
 
-struct frames_tail {
-    bool is_torn;  /* the last frame was cut off; the other members say how to mend that */
-    uint64_t keep; /* the bytes before those that nothing can decode */
-    bool needs_end;
-};
-
-struct frames_tail frames_inspect(int fd, uint64_t size);
+/*
+ * Ends a last frame that was cut off, after all of it that can be decoded, and updates *size. *is_torn says whether
+ * the text may stop in mid-line. Returns false, with errno set, when the file cannot be changed.
+ */
+bool frames_mend(int fd, uint64_t *size, bool *is_torn);

@@ -81,7 +81,7 @@ def test_a_killed_recording_is_whole_and_can_be_added_to(node, tmp_path, name):
 def test_a_file_that_is_cut_anywhere_can_be_added_to(node, tmp_path, name):
     whole = simulate(tmp_path / f"whole-{name}", 310 if name.endswith("zst") else 5).read_bytes()
     second_frame = whole.rfind(b"\x28\xb5\x2f\xfd")
-    cuts = [len(whole) - 1, *random.Random(1).sample(range(len(whole) // 2, len(whole)), 3)]
+    cuts = [len(whole) - 1, len(whole) - 6, *random.Random(1).sample(range(len(whole) // 2, len(whole)), 3)]
     for cut in cuts + ([second_frame + 2, second_frame + 9] if second_frame > 0 else []):
         path = tmp_path / name
         path.write_bytes(whole[:cut])
@@ -109,6 +109,17 @@ def test_each_frame_can_be_read_alone(tmp_path):
     (tmp_path / "last.zst").write_bytes(whole[whole.rfind(b"\x28\xb5\x2f\xfd") :])
     alone = lines_of(tmp_path / "last.zst")
     assert 0 < len(alone) < 30 and alone == lines_of(tmp_path / "whole.zst")[-len(alone) :]
+
+
+def test_a_changed_bit_never_changes_a_reading_unnoticed(tmp_path):
+    path = simulate(tmp_path / "a.zst", 12)
+    whole, text = path.read_bytes(), text_of(path)
+    for at in random.Random(2).sample(range(len(whole) // 2, len(whole)), 12):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        said = product.run("explain", path, "--json").stderr
+        assert "damaged" in said or "cut off" in said or text_of(path) == text
+    path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    assert "readings may be wrong" in product.run("explain", path, "--json").stderr
 
 
 @pytest.mark.parametrize("content", [b"my thesis\n", b'{"ts":"2026-03-01T00:00:00.000Z","schema":2,"gpus":[]}\n'])

@@ -42,14 +42,18 @@ void notes_add(struct note_list *notes, bool damage, const char *name, const cha
 static void note_damage(struct note_list *notes, const char *name, const struct document *document)
 {
     const struct sheet *sheet = &document->sheet;
+    const struct unpack_status *status = &document->status;
 
     if (sheet->damaged > 0)
         notes_add(notes, true, name, "skipped %s (line %zu: %s)",
                   words_for_count((double)sheet->damaged, "damaged line").text, sheet->first_damaged,
                   sheet->first_damage);
-    if (document->status.damaged_frames > 0)
+    if (status->damaged_frames > status->altered_frames)
         notes_add(notes, true, name, "skipped %s of the compressed data",
-                  words_for_count(document->status.damaged_frames, "damaged part").text);
+                  words_for_count(status->damaged_frames - status->altered_frames, "damaged part").text);
+    if (status->altered_frames > 0)
+        notes_add(notes, true, name, "the checksum is wrong for %s of the compressed data, so readings may be wrong",
+                  words_for_count(status->altered_frames, "damaged part").text);
     if (sheet->cut_off)
         notes_add(notes, true, name, "it is cut off in mid-report; what comes before the cut was read");
     if (sheet->disordered)

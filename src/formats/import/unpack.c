@@ -121,6 +121,7 @@ static bool step_gzip(struct unpacker *u, ZSTD_outBuffer *out)
     u->start = u->end - u->gzip.avail_in;
     out->pos = out->size - u->gzip.avail_out;
     u->in_frame = result == Z_OK || result == Z_BUF_ERROR;
+    u->status->altered_frames += result == Z_DATA_ERROR && u->gzip.msg && strstr(u->gzip.msg, "data check");
     if (!u->in_frame)
         inflateReset(&u->gzip);
     return u->in_frame || result == Z_STREAM_END;
@@ -135,6 +136,7 @@ static bool step_zstd(struct unpacker *u, ZSTD_outBuffer *out)
     u->in_frame = result > 0 && !ZSTD_isError(result);
     if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
         u->status->failure = "it needs over 32 MiB to decompress: use `zstdcat --long=31 FILE | gpuwhy explain -`";
+    u->status->altered_frames += ZSTD_getErrorCode(result) == ZSTD_error_checksum_wrong;
     if (ZSTD_isError(result))
         ZSTD_DCtx_reset(u->zstd, ZSTD_reset_session_only);
     return !ZSTD_isError(result);

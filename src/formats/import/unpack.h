@@ -15,6 +15,7 @@ struct packed {
 struct unpack_status {
     uint64_t consumed; /* of the file as it is stored */
     unsigned damaged_frames;
+    unsigned altered_frames; /* those of them whose checksum is wrong, which shows only once they were read */
     bool cut_off;
     bool binary;         /* what it unpacks to is not text */
     const char *failure; /* why nothing more can be read, or NULL */
