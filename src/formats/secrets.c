@@ -48,9 +48,10 @@ static bool ends_with_word(struct span name, const char *word)
 static bool names_a_secret(struct span name)
 {
     static const char *const endings[] = {
-        "password",  "passwd",        "passphrase", "secret",     "token",         "apikey",        "accesskey",
-        "secretkey", "authkey",       "privatekey", "credential", "credentials",   "cookie",        "secrets",
-        "signature", "authorization", "api-keys",   "api_keys",   "access_key_id", "access-key-id",
+        "password",      "passwd",        "passphrase", "secret",        "token",      "apikey",
+        "accesskey",     "secretkey",     "authkey",    "privatekey",    "credential", "credentials",
+        "cookie",        "secrets",       "signature",  "authorization", "api-keys",   "api_keys",
+        "access_key_id", "access-key-id", "passwords",  "passcode",      "key_base",   "creds",
     };
     static const char *const words[] = { "key", "pass", "pwd", "pw", "auth", "bearer", "sig", "pat", "jwt" };
 
@@ -109,17 +110,48 @@ static struct span value_after(struct span name, bool in_query)
     return (struct span){ at, at };
 }
 
-/* What follows "scheme://": the password in "user:password@host", or a token that stands for the user. */
+/* The password in "user:password@host". Cloud keys have slashes, which a port's number and a path tell apart from it.
+ */
+static struct span url_password(const char *authority)
+{
+    const char *colon = authority + strcspn(authority, ":/[ ");
+
+    if (*colon != ':')
+        return (struct span){ authority, authority };
+
+    const char *password = colon + 1, *slash = password + strcspn(password, "/ ");
+    const char *at_sign = memrchr(password, '@', (size_t)(slash - password));
+
+    if (!at_sign && password + strspn(password, "0123456789") != slash)
+        at_sign = memchr(slash, '@', strcspn(slash, " "));
+    return (struct span){ password, at_sign ? at_sign : password };
+}
+
+/* What follows "scheme://": a password, or a token that stands for the user. */
 static struct span url_secret(const char *authority)
 {
     enum { LONGEST_USER = 19 };
-    const size_t host_length = strcspn(authority, "/ ");
-    const char *at_sign = memrchr(authority, '@', host_length);
-    const char *colon = at_sign ? memchr(authority, ':', (size_t)(at_sign - authority)) : NULL;
+    const struct span password = url_password(authority);
+    const char *at_sign = memrchr(authority, '@', strcspn(authority, "/ "));
 
-    if (colon)
-        return (struct span){ colon + 1, at_sign };
+    if (length_of(password) > 0)
+        return password;
     return (struct span){ authority, at_sign && at_sign - authority > LONGEST_USER ? at_sign : authority };
+}
+
+/* An option may take a list, as vLLM's --api-key does. What looks like one more key is taken for one. */
+static const char *end_of_keys(const char *at)
+{
+    enum { SHORTEST_KEY = 12 };
+
+    while (at[0] == ' ' && at[1] != '-') {
+        const size_t length = strcspn(at + 1, " ");
+
+        if (length < SHORTEST_KEY || strcspn(at + 1, "/.=") < length || strcspn(at + 1, "0123456789") > length)
+            break;
+        at += 1 + length;
+    }
+    return at;
 }
 
 /* The secret that a word is, or announces. It is empty when there is none. */
@@ -132,7 +164,9 @@ static struct span secret_of(struct span word, bool in_query)
 
     const struct span value = value_after(word, in_query);
 
-    return length_of(value) > 0 && names_a_secret(word) ? value : (struct span){ word.end, word.end };
+    if (length_of(value) == 0 || !names_a_secret(word))
+        return (struct span){ word.end, word.end };
+    return (struct span){ value.start, *word.end == ' ' ? end_of_keys(value.end) : value.end };
 }
 
 bool secrets_mask(struct buffer *out, const char *command)

@@ -21,6 +21,10 @@ TEST(secrets_are_masked_however_they_are_passed)
         { "jupyter --ServerApp.token='two words' y", "jupyter --ServerApp.token='***' y" },
         { "x logger.apiKey=s3cr3t", "x logger.apiKey=***" },
         { "x --db=postgres://me:s3:cr@3t@host/db", "x --db=postgres://me:***@host/db" },
+        { "x s3://me:s3/cr+3t@bucket/a", "x s3://me:***@bucket/a" },
+        { "x redis://:s3cr3t@host", "x redis://:***@host" },
+        { "vllm serve --api-key s3cr3t second-s3cr3t org/model-7b", "vllm serve --api-key *** org/model-7b" },
+        { "env SECRET_KEY_BASE=s3cr3t x --creds me:s3cr3t", "env SECRET_KEY_BASE=*** x --creds ***" },
         { "x https://host/a?sig=s3cr3t&b=1", "x https://host/a?sig=***&b=1" },
         { "x -H Authorization: Bearer s3cr3t y", "x -H Authorization: Bearer *** y" },
         { "x --config {\"secret\": \"s3cr3t\",\"n\":1}", "x --config {\"secret\": \"***\",\"n\":1}" },
@@ -41,6 +45,7 @@ TEST(what_only_looks_like_a_secret_stays)
         "x --password-file /run/pw --monkey see --bypass on",
         "x --use-auth-token --lr 0.1",
         "python hf_finetune_language_model.py sk-learn-baseline-number-two",
+        "x http://host:8080/@me docker://host:5000/image@sha256:1 http://[::1]:80/a@b",
         "git clone ssh://git@host/repo token",
         "",
     };
