@@ -11,10 +11,10 @@
 #include <string.h>
 
 enum {
-    /* A step is a gap when it is longer than this, and than several of the step before it. */
+    /* A step is a gap when it is longer than this and than several at the pace so far, unless it sets a new pace. */
     SHORTEST_GAP_S = 10,
     GAP_STEPS = 4,
-    LONGEST_STEP_S = 3600,
+    LONGEST_STEP_S = 65 * 60, /* an hourly job is sometimes late */
     COUNTER_STEP_S = 30,
     MOST_WATTS = 5000, /* an energy counter that grows faster has jumped */
 };
@@ -24,20 +24,34 @@ struct story_teller {
     struct chart_run run;
     double session, clock;
     double step; /* the latest, gap or not; INFINITY before the first */
+    double pace; /* likewise, the latest that was no gap */
 };
+
+static bool is_gap(const struct story_teller *teller, double step)
+{
+    const bool is_repeated = fabs(step - teller->step) <= step / 10;
+
+    return step > LONGEST_STEP_S || (step > fmax(SHORTEST_GAP_S, GAP_STEPS * teller->pace) && !is_repeated);
+}
 
 /* The seconds that the snapshot stands for, or NaN after a gap. */
 static double take_step(struct story_teller *teller, const struct snapshot *snapshot)
 {
-    const double step = snapshot->clock - teller->clock, usual = teller->step;
+    /* Samples that share a time, as they do when it lacks its seconds, say nothing of the pace. */
+    static const double same_time_s = 0.005;
+    const double step = snapshot->clock - teller->clock;
     const bool continues = teller->story.samples > 0 && snapshot->session == teller->session && step >= 0;
+    const bool counts = continues && !is_gap(teller, step);
 
     teller->session = snapshot->session;
     teller->clock = snapshot->clock;
-    if (teller->story.samples == 0)
-        return 0;
-    teller->step = !continues ? INFINITY : step > 0 ? step : usual;
-    return continues && step <= fmin(LONGEST_STEP_S, fmax(SHORTEST_GAP_S, GAP_STEPS * usual)) ? step : NAN;
+    if (!continues) {
+        teller->step = teller->pace = INFINITY;
+    } else if (step > same_time_s) {
+        teller->step = step;
+        teller->pace = counts ? step : teller->pace;
+    }
+    return counts ? step : teller->story.samples == 0 ? 0 : NAN;
 }
 
 static size_t find_gpu(struct story *story, const struct gpu *gpu, size_t likely)
@@ -199,7 +213,6 @@ struct story_teller *story_teller_new(void)
     struct story_teller *teller = alloc_zeroed(1, sizeof *teller);
 
     teller->story = (struct story){ .start = NAN, .end = NAN, .total = USAGE_NONE };
-    teller->step = INFINITY;
     return teller;
 }
 

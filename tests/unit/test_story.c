@@ -63,6 +63,27 @@ TEST(samples_minutes_apart_are_no_gaps)
     story_teller_free(teller);
 }
 
+static double covered_by(const double *times)
+{
+    struct story_teller *teller = story_teller_new();
+
+    for (; *times >= 0; times++)
+        tell(teller, *times, 50, 7, NULL);
+
+    const double covered_s = story_teller_finish(teller, &(struct report){ 0 }).covered_s;
+
+    story_teller_free(teller);
+    return covered_s;
+}
+
+TEST(the_pace_tells_a_gap_from_a_step)
+{
+    assert_near(covered_by((double[]){ 0, 1, 2, 1000, 3000, 3001, -1 }), 3, 1e-9);   /* two gaps in a row */
+    assert_near(covered_by((double[]){ 0, 1, 2, 62, 122, 182, -1 }), 122, 1e-9);     /* a slower pace */
+    assert_near(covered_by((double[]){ 0, 3601, 7200, 10802, -1 }), 10802, 1e-9);    /* an hourly job */
+    assert_near(covered_by((double[]){ 0, 0.001, 60, 60.001, 120, -1 }), 120, 1e-9); /* no seconds */
+}
+
 TEST(a_long_story_stays_small_and_keeps_its_sums_and_its_one_stall)
 {
     struct story_teller *teller = story_teller_new();
@@ -120,6 +141,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(time_and_energy_go_to_causes_and_jobs_and_none_to_a_gap),
         cmocka_unit_test(samples_minutes_apart_are_no_gaps),
+        cmocka_unit_test(the_pace_tells_a_gap_from_a_step),
         cmocka_unit_test(a_long_story_stays_small_and_keeps_its_sums_and_its_one_stall),
         cmocka_unit_test(a_span_may_be_spelt_in_many_ways),
     };
