@@ -19,7 +19,9 @@ function pageHeader(report, story) {
   const [start, end] = [secondsOf(story.start), secondsOf(story.end)];
   const period = `${dateAndTime(start)}${end > start ? ` to ${dateAndTime(end)}` : ""}`;
   const when = story.start !== null && element("span.muted", `${period} ${zoneName(start)}`);
-  return element("header", element("strong", "gpuwhy"), report.host !== null && element("span", report.host), when);
+  const host = report.host !== null && element("span", report.host);
+  const demo = report.origin === "demo" && element("strong", "DEMO: a simulated node");
+  return element("header", element("strong", "gpuwhy"), demo, host, when);
 }
 
 /** @param {HTMLElement} root @param {NodeReport & { story: Story }} report @param {Series} series */

@@ -72,6 +72,7 @@ interface Story extends Usage {
 }
 
 interface NodeReport {
+  origin: "live" | "file" | "demo";
   host: string | null;
   verdict: { status: Status; headline: string; advice: string | null };
   sources: { name: string; detail: string | null }[];

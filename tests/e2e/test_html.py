@@ -88,6 +88,10 @@ def test_a_log_alone_has_a_page_without_charts(tmp_path):
     assert "Xid 48" in seen["text"] and "NaN" not in seen["text"]
 
 
+def test_a_demo_is_labelled_as_one(tmp_path):
+    assert "DEMO" in look_at(tmp_path, write_page(tmp_path, product.run("--demo", "--json").stdout))["text"]
+
+
 def test_the_page_needs_neither_scripts_nor_the_network(tmp_path):
     page = write_page(tmp_path, overheating())
     assert "confirmed-throttle" in re.search("<pre>(.*)</pre>", page, re.S)[1]
