@@ -102,6 +102,14 @@ def test_pasted_forms_give_the_clean_result(save, form):
         lambda text: text.replace("2026/07/14", "14.07.2026"),
         lambda text: text.replace("2026/07/14", "7/14/26").replace(".000", " AM"),
         lambda text: text.replace("2026/07/14", "14 Jul 2026"),
+        lambda text: text.replace("2026/07/14", "14. Lug 2026"),
+        lambda text: text.replace("2026/07/14", "2026年7月14日"),
+        lambda text: text.replace("2026/07/14 ", "2026-07-14_"),
+        lambda text: text.replace("2026/07/14", "20260714"),
+        lambda text: re.sub(r"2026/07/14 (..):(..):(..)\.000", r"20260714T\1\2\3Z", text),
+        lambda text: re.sub(r"2026/07/14 (..):(..):(..)\.000", r"20260714\1\2\3", text),
+        lambda text: text.replace("14 08:", "14 10:").replace(".000", " GMT+02:00"),
+        lambda text: text.replace("14 08:", "14 01:").replace(".000", " AM -0700"),
         each_line(lambda line: ",".join(f'"{cell}"' for cell in line.split(", ")) + ","),
         str.upper,
         lambda text: "$ nvidia-smi --format=csv,noheader --query-gpu="
@@ -111,6 +119,22 @@ def test_pasted_forms_give_the_clean_result(save, form):
 )
 def test_spreadsheet_spellings(save, change):
     assert explain(save(change(saved.csv(PAIR)))) == explain(save(saved.csv(PAIR)))
+
+
+@pytest.mark.parametrize(
+    "times, covered_s, note",
+    [
+        (["23:59:50", "00:00:00", "00:00:10"], 20, ""),
+        (["11:59:50 PM", "12:00:00 AM", "12:00:10 AM"], 20, ""),
+        (["59:50.0", "00:00.0", "00:10.0"], 20, ""),
+        ([f"7/14/2026 8:0{third // 3}" for third in range(7)], 120, "drops the seconds"),
+    ],
+)
+def test_times_that_a_spreadsheet_shortened(save, times, covered_s, note):
+    rows = "".join(f"{time},{gpu},50\n" for time in times for gpu in (0, 1))
+    report = explain(save("timestamp,index,utilization.gpu [%]\n" + rows))
+    assert report["story"]["busy_gpu_s"] == pytest.approx(covered_s, abs=0.1) and note in notes(report)
+    assert (report["story"]["start"] is None) == ("2026" not in times[0])
 
 
 def test_records_that_jq_spread_over_lines(save):

@@ -14,7 +14,7 @@ static const double DISORDER_S = 0.5;
 
 void sheet_init(struct sheet *sheet)
 {
-    *sheet = (struct sheet){ .next_ts = NAN };
+    *sheet = (struct sheet){ .next_ts = NAN, .latest_of_day = NAN };
 }
 
 void sheet_free(struct sheet *sheet)
@@ -209,12 +209,25 @@ double sheet_time(struct sheet *sheet, const struct line *line, const char *text
     bool ambiguous = false;
     const char *rest = NULL;
     const double number = spelled_number(text, GROUPS_NEVER, &rest);
-    const double ts = *rest ? spelled_date(text, &sheet->date_order, &ambiguous) : counted_date(number);
+    const bool is_count = !*rest && !isnan(counted_date(number));
+    const double ts = is_count ? counted_date(number) : spelled_date(text, &sheet->date_order, &ambiguous);
 
     if (ambiguous)
         sheet_refuse(sheet, "on line %zu, \"%s\" may have the day or the month first: write dates as 2026/07/14",
                      line->number, text);
     return ts;
+}
+
+double sheet_elapsed(struct sheet *sheet, const char *text)
+{
+    double period = NAN;
+    const double of_day = spelled_time_of_day(text, &period), step = of_day - sheet->latest_of_day;
+
+    if (isnan(of_day))
+        return NAN;
+    sheet->elapsed += isnan(step) ? 0 : step < -DISORDER_S ? step + period : step;
+    sheet->latest_of_day = of_day;
+    return sheet->elapsed;
 }
 
 bool sheet_damage(struct sheet *sheet, const struct line *line, const char *why)

@@ -36,6 +36,7 @@ struct sheet {
     bool incomplete; /* the draft stops in mid-report, unless more comes */
     double next_ts;  /* a date on a line of its own, for the next draft */
     enum date_order date_order;
+    double latest_of_day, elapsed; /* for times without a date */
     double latest_marker_ts;
 
     struct gpu *lost; /* named by error messages; each stays lost until it has readings again */
@@ -75,6 +76,8 @@ enum proc_kind proc_kind_of(const char *type);
 
 /* A time in any spelling, or NaN. One that could be either of two days is a refusal. */
 double sheet_time(struct sheet *sheet, const struct line *line, const char *text);
+/* For a time of day without a date: the seconds since the first such. NaN for anything else. */
+double sheet_elapsed(struct sheet *sheet, const char *text);
 /* Counts a line that is skipped, in whole or in part. why is static text. Returns true, as the line is taken. */
 bool sheet_damage(struct sheet *sheet, const struct line *line, const char *why);
 void sheet_refuse(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2, 3);

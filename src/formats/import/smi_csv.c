@@ -180,6 +180,15 @@ static void place_nameless_row(const struct csv *csv, struct sheet *sheet, doubl
         sheet_refuse(sheet, "its rows may be GPUs or moments: add index and timestamp to --query-gpu");
 }
 
+static void set_time(const struct csv *csv, struct sheet *sheet, double ts, double elapsed)
+{
+    sheet->draft->ts = ts;
+    sheet->draft->clock = elapsed;
+    if (sheet->latest && fmax(ts, elapsed) == csv->latest_ts)
+        sheet->caveat =
+            "readings of one GPU share a time, as when a spreadsheet drops the seconds, so lengths are rough";
+}
+
 static bool take_row(struct csv *csv, struct sheet *sheet, const struct line *line)
 {
     struct row row = { .host = "" };
@@ -190,23 +199,24 @@ static bool take_row(struct csv *csv, struct sheet *sheet, const struct line *li
 
     const struct gpu *gpu = &row.reading.gpu;
     const double ts = row.time ? sheet_time(sheet, line, row.time) : NAN;
+    const double elapsed = row.time && isnan(ts) ? sheet_elapsed(sheet, row.time) : NAN, moment = fmax(ts, elapsed);
 
     if (row.nonsense > row.numbers || row.numbers == 0 ||
         (csv->has_identity && gpu->index < 0 && !gpu->uuid[0] && !gpu->pci[0]))
         return false;
-    if (row.time && isnan(ts))
-        return sheet_damage(sheet, line, "its timestamp is not a date with a time");
+    if (row.time && isnan(moment))
+        return sheet_damage(sheet, line, "its timestamp is not a time, such as 2026/07/14 08:00:00");
     if (row.nonsense > 0)
         sheet_damage(sheet, line, "one of its values is not a number, and is left unknown");
     if (!csv->has_identity)
-        place_nameless_row(csv, sheet, ts);
+        place_nameless_row(csv, sheet, moment);
     sheet_add_row(sheet, &smi_csv_format, &row.reading);
     if (sheet->reading_count == 1 && row.time)
-        sheet->draft->ts = ts;
+        set_time(csv, sheet, ts, elapsed);
     TEXT_COPY(sheet->draft->host, row.host);
     if (line->unterminated && csv->last_cell_length == 0 && ends_in_digit(line->text))
         sheet->caveat = MAY_BE_CUT;
-    csv->latest_ts = ts;
+    csv->latest_ts = moment;
     csv->last_cell_length = strlen(csv->cells[csv->column_count - 1]);
     return true;
 }

@@ -4,15 +4,13 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_COLUMNS = 64, ROW_SIZE = 1024, DAY_S = 86400 };
+enum { MAX_COLUMNS = 64, ROW_SIZE = 1024 };
 
 struct dmon {
     const struct field *fields[MAX_COLUMNS];
     size_t column_count;
     int date_column, time_column; /* or -1 */
     size_t row_length;            /* of the latest row, or the header; all are as long */
-    double latest_of_day, elapsed;
-    bool timed;
 };
 
 struct row {
@@ -51,9 +49,6 @@ static bool take_header(struct dmon *dmon, struct sheet *sheet, const struct lin
     if (!has_index || !has_telltale)
         return false;
     header.row_length = strstr(line->text, "  ") ? line->indent + line->length : 0;
-    header.latest_of_day = dmon->latest_of_day;
-    header.elapsed = dmon->elapsed;
-    header.timed = dmon->timed;
     *dmon = header;
     if (sheet->format != &smi_dmon_format)
         sheet_begin(sheet, &smi_dmon_format);
@@ -61,26 +56,16 @@ static bool take_header(struct dmon *dmon, struct sheet *sheet, const struct lin
 }
 
 /* A time of day alone gives the intervals, but no date. */
-static void set_time(struct dmon *dmon, struct sheet *sheet, const struct line *line, const struct row *row)
+static void set_time(const struct dmon *dmon, struct sheet *sheet, const struct line *line, const struct row *row)
 {
-    const char *day = dmon->date_column >= 0 ? row->words[dmon->date_column] : "20010115";
     char text[64];
 
-    if (strlen(day) == strlen("YYYYMMDD"))
-        TEXT_FORMAT(text, "%.4s-%.2s-%s %s", day, day + 4, day + 6, row->words[dmon->time_column]);
-    else
-        TEXT_FORMAT(text, "%s %s", day, row->words[dmon->time_column]);
-
-    const double ts = sheet_time(sheet, line, text);
-
-    if (dmon->date_column >= 0 || isnan(ts)) {
-        sheet->draft->ts = ts;
+    if (dmon->date_column < 0) {
+        sheet->draft->clock = sheet_elapsed(sheet, row->words[dmon->time_column]);
         return;
     }
-    dmon->elapsed += dmon->timed ? fmod(ts - dmon->latest_of_day + DAY_S, DAY_S) : 0;
-    dmon->latest_of_day = ts;
-    dmon->timed = true;
-    sheet->draft->clock = dmon->elapsed;
+    TEXT_FORMAT(text, "%s %s", row->words[dmon->date_column], row->words[dmon->time_column]);
+    sheet->draft->ts = sheet_time(sheet, line, text);
 }
 
 static bool take_row(struct dmon *dmon, struct sheet *sheet, const struct line *line, const struct row *row)

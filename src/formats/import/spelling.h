@@ -36,3 +36,5 @@ enum date_order { ORDER_OPEN, DAY_FIRST, MONTH_FIRST };
 double spelled_date(const char *text, enum date_order *order, bool *ambiguous);
 /* The same for seconds, milliseconds or finer since 1970, or a spreadsheet's days since 1900. */
 double counted_date(double number);
+/* The seconds of a time that has no date, or NaN. They start again from 0 after *period. */
+double spelled_time_of_day(const char *text, double *period);
