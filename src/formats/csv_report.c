@@ -5,17 +5,24 @@
 #include <math.h>
 #include <string.h>
 
+/* A spreadsheet runs a cell that starts with one of these as a formula. */
+static bool starts_a_formula(const char *text)
+{
+    const char first = text[strspn(text, " \"")];
+
+    return first && strchr("=+-@", first);
+}
+
 static void add_text(struct buffer *out, const char *text)
 {
-    /* A spreadsheet runs a cell that starts with one of these as a formula. */
-    const char first = text[strspn(text, " ")];
-    const bool is_formula = first && strchr("=+-@", first), needs_quotes = strpbrk(text, ",;\"");
+    const bool needs_quotes = strpbrk(text, ",;\"");
 
     buffer_text(out, needs_quotes ? ",\"" : ",");
-    buffer_text(out, is_formula ? "'" : "");
-    for (const char *quote = NULL; (quote = strchr(text, '"')); text = quote + 1) {
-        buffer_add(out, text, (size_t)(quote - text));
-        buffer_text(out, "\"\"");
+    buffer_text(out, starts_a_formula(text) ? "'" : "");
+    for (const char *mark = NULL; (mark = strpbrk(text, "\";")); text = mark + 1) {
+        buffer_add(out, text, (size_t)(mark + 1 - text));
+        /* Where spreadsheets part cells at semicolons, they do so inside these quotes too. */
+        buffer_text(out, *mark == '"' ? "\"" : starts_a_formula(mark + 1) ? "'" : "");
     }
     buffer_text(out, text);
     buffer_text(out, needs_quotes ? "\"" : "");

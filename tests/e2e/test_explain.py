@@ -18,9 +18,9 @@ VERSION_1 = product.ROOT / "tests/recordings/version-1.jsonl.zst"
 
 
 @pytest.fixture(scope="module")
-def hour(tmp_path_factory):
-    """62 minutes, of which the 50th to the 59th are starved."""
-    return simulate(tmp_path_factory.mktemp("hour") / "hour.jsonl.zst", 3720)
+def night(tmp_path_factory):
+    """From 00:48 to 01:02, of which 00:50 to 01:00 is starved."""
+    return simulate(tmp_path_factory.mktemp("night") / "night.jsonl.zst", 840, from_minute=48)
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +28,8 @@ def minute(tmp_path_factory):
     return simulate(tmp_path_factory.mktemp("minute") / "minute.jsonl", 61)
 
 
-def test_the_story_has_the_cause_its_time_and_its_cost(hour):
-    result = product.run("explain", hour, "--json")
+def test_the_story_has_the_cause_its_time_and_its_cost(night):
+    result = product.run("explain", night, "--json")
     explained = json.loads(result.stdout)
     story = explained["story"]
     (episode,) = [episode for episode in story["timeline"] if episode["severity"] == "warning"]
@@ -37,20 +37,20 @@ def test_the_story_has_the_cause_its_time_and_its_cost(hour):
     assert explained["origin"] == "file" and explained["ts"].startswith("2026-03-01T01:01:59")
     assert episode["start"].startswith("2026-03-01T00:50:0") and episode["gpus"] == [0, 1] and not episode["ongoing"]
     assert episode["duration_s"] == pytest.approx(600, abs=15)
-    assert story["busy_gpu_s"] + story["idle_gpu_s"] == pytest.approx(8 * 3719, abs=1)
+    assert story["busy_gpu_s"] + story["idle_gpu_s"] == pytest.approx(8 * 839, abs=1)
     causes = {cause["name"]: cause for cause in story["by_cause"]}
     assert causes["cpu-quota-throttled"]["idle_gpu_s"] == pytest.approx(2 * 600 * 0.76, rel=0.03)
     assert max(story["by_job"], key=lambda job: job["idle_gpu_s"])["name"] == "train.py"
-    assert story["energy_j"] == pytest.approx(8 * 3719 * 120 + story["busy_gpu_s"] * 520, rel=0.01)
+    assert story["energy_j"] == pytest.approx(8 * 839 * 120 + story["busy_gpu_s"] * 520, rel=0.01)
 
 
-def test_a_span_leaves_out_what_is_outside_it(hour):
-    before = product.run("explain", hour, "--to", "+2m", env=UTC)
-    assert before.returncode == 0 and before.stdout.startswith("OK: No fault found in 2m: the GPUs were 95% busy")
-    during = product.run("explain", hour, "--from", "00:55", "--to", "00:56", env=UTC)
+def test_a_span_leaves_out_what_is_outside_it(night):
+    before = product.run("explain", night, "--to", "+1m", env=UTC)
+    assert before.returncode == 0 and re.match("OK: No fault found in (59s|1m): the GPUs were 95% busy", before.stdout)
+    during = product.run("explain", night, "--from", "00:55", "--to", "00:56", env=UTC)
     assert during.returncode == 1 and "00:55:00 to 00:55:59 UTC" in during.stdout
     assert re.search(r"00:50:0\d +5m 5\ds\+ +warning +cpu-quota-throttled on GPU 0,1", during.stdout)
-    assert product.run("explain", hour, "--from", "2026-03-01 01:01", env=UTC).returncode == 0
+    assert product.run("explain", night, "--from", "2026-03-01 01:01", env=UTC).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -103,10 +103,10 @@ def test_two_recorders_at_once_count_once(minute, tmp_path):
 
 
 def test_csv_has_a_row_for_each_gpu_and_time_and_no_formula(minute, tmp_path):
-    (tmp_path / "a").write_text(minute.read_text().replace("NVIDIA H100", '=HYPERLINK(\\"x\\",1)'))
+    (tmp_path / "a").write_text(minute.read_text().replace("NVIDIA H100", '=HYPERLINK(\\"x\\",1);@A1'))
     result = product.run("explain", "--csv", tmp_path / "a")
     rows, first = list(csv.DictReader(io.StringIO(result.stdout))), lines_of(minute)[0]
-    assert len(rows) == 8 * 61 and rows[0]["name"].startswith('\'=HYPERLINK("x",1)') and rows[0]["fan_pct"] == ""
+    assert len(rows) == 8 * 61 and rows[0]["name"].startswith("'=HYPERLINK(\"x\",1);'@A1") and rows[0]["fan_pct"] == ""
     assert (rows[3]["ts"], float(rows[3]["power_w"])) == (first["ts"], first["gpus"][3]["power_w"])
     for _ in range(2):
         written = product.run("explain", tmp_path / "a", "--csv", tmp_path / "a.csv", "--html", tmp_path / "a.html")
@@ -152,8 +152,8 @@ def wait_at(terminal, time):
     terminal.wait_until(lambda: re.search(time, terminal.lines[0]), f"the time {time}")
 
 
-def test_replay_plays_pauses_seeks_and_jumps_to_hints(hour):
-    with Terminal("replay", hour, size=(120, 40), env=UTC) as terminal:
+def test_replay_plays_pauses_seeks_and_jumps_to_hints(night):
+    with Terminal("replay", night, size=(120, 40), env=UTC) as terminal:
         terminal.wait_for("REPLAY", "H100", "train.py")
         terminal.press(" ")
         terminal.wait_for("01:01:59")
@@ -167,9 +167,9 @@ def test_replay_plays_pauses_seeks_and_jumps_to_hints(hour):
         wait_at(terminal, "00:49:0")
         assert "starved" not in terminal.text
         terminal.press("{")
-        wait_at(terminal, "00:00:00")
+        wait_at(terminal, "00:48:00")
         terminal.press(RIGHT, RIGHT, RIGHT, LEFT)
-        wait_at(terminal, "00:00:(1[6-9]|20)")
+        wait_at(terminal, "00:48:(1[6-9]|20)")
         terminal.press("n")
         terminal.wait_for("train.py is starved")
         terminal.press(*"+" * 7, " ")
@@ -180,8 +180,8 @@ def test_replay_plays_pauses_seeks_and_jumps_to_hints(hour):
         assert terminal.wait_for_exit() == 0 and terminal.is_restored()
 
 
-def test_replay_of_a_span_starts_there_with_its_hints(hour):
-    with Terminal("replay", hour, "--from", "2026-03-01 00:55", env=UTC) as terminal:
+def test_replay_of_a_span_starts_there_with_its_hints(night):
+    with Terminal("replay", night, "--from", "2026-03-01 00:55", env=UTC) as terminal:
         terminal.wait_for("train.py is starved")
         wait_at(terminal, "00:55:")
 

@@ -1,5 +1,5 @@
 /*
- * long_recording SECONDS FILE: records a simulated node at 1 s, as fast as it can, through the real rules and writer.
+ * long_recording SECONDS FILE [FIRST_SECOND]: records a simulated node at 1 s, through the real rules and writer.
  * It has 8 GPUs and 32 processes in 4 jobs. Every reading that moves on a real node gets new random noise each second.
  * In the last 10 minutes of each hour, the first job's CPU quota starves it.
  */
@@ -121,8 +121,8 @@ int main(int argc, char **argv)
     const struct rotation one_file = { INFINITY, INFINITY, INFINITY };
     struct recording_line line = { 0 };
     struct settings settings;
-    char error[400] = "usage: long_recording SECONDS FILE";
-    struct recording_writer *writer = argc == 3 ? recording_writer_open(argv[2], one_file, error, sizeof error) : NULL;
+    char error[400] = "usage: long_recording SECONDS FILE [FIRST_SECOND]";
+    struct recording_writer *writer = argc >= 3 ? recording_writer_open(argv[2], one_file, error, sizeof error) : NULL;
 
     if (!writer) {
         fprintf(stderr, "%s\n", error);
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
 
     struct diagnoser *diagnoser = diagnoser_new(&settings);
 
-    for (long t = 0, end = strtol(argv[1], NULL, 10); t < end; t++) {
+    for (long t = argc > 3 ? strtol(argv[3], NULL, 10) : 0, end = t + strtol(argv[1], NULL, 10); t < end; t++) {
         struct snapshot *snapshot = simulate((double)t);
 
         line.text.length = 0;

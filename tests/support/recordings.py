@@ -11,9 +11,9 @@ from support.product import BUILD, Report
 LONG_RECORDING = BUILD / "tests/long_recording/long_recording"
 
 
-def simulate(path: Path, seconds: int) -> Path:
-    """Records a noisy node from 2026-03-01 00:00 UTC. Its GPUs 0 and 1 are starved from minute 50 of each hour."""
-    subprocess.run([str(LONG_RECORDING), str(seconds), str(path)], check=True)
+def simulate(path: Path, seconds: int, from_minute: int = 0) -> Path:
+    """Records a noisy node on 2026-03-01, in UTC. Its GPUs 0 and 1 are starved from minute 50 of each hour."""
+    subprocess.run([str(LONG_RECORDING), str(seconds), str(path), str(60 * from_minute)], check=True)
     return path
 
 
