@@ -2,6 +2,7 @@
 
 # ctest: run alone
 
+import contextlib
 import json
 import os
 import signal
@@ -149,3 +150,42 @@ def test_an_exec_and_a_late_worker_are_noticed(driver):
         jobs = watch(driver, process.pid, until=lambda jobs: jobs["renamed"]["workers"] == 1, attempts=(2, 6))
         trigger.join()
     assert jobs["renamed"]["pid"] == process.pid
+
+
+@contextlib.contextmanager
+def shell_loop(body):
+    """A job that runs a short program again and again."""
+    with subprocess.Popen(["sh", "-c", f"while :; do {body}; done"], start_new_session=True) as process:
+        try:
+            yield process.pid
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_short_programs_one_after_another_are_a_busy_worker(driver):
+    with shell_loop("head -c 20M /dev/zero | md5sum >/dev/null") as pid:
+        jobs = watch(driver, pid, until=lambda jobs: jobs["sh"]["busy_workers"] >= 1 or jobs["sh"]["cpu_wait_pct"] > 30)
+    assert jobs["sh"]["worker_cpu_pct"] > 0
+
+
+def test_the_storage_waits_of_short_programs_are_seen(stage, driver):
+    stage.direct_reads()
+    with shell_loop(f"dd if={stage.folder}/dataset of=/dev/null bs=4k count=2000 iflag=direct status=none") as pid:
+        jobs = watch(driver, pid, until=lambda jobs: jobs["sh"]["io_wait_pct"] > 20, attempts=(1.5,) * 12)
+    assert jobs["sh"]["read_bytes_per_s"] > 0
+
+
+def test_a_pool_that_compiles_kernels_is_no_loader(driver):
+    with shell_loop(f"{sys.executable} -c 'while True: pass' compile_worker") as pid:
+        jobs = watch(driver, pid, until=lambda jobs: jobs["sh"]["worker_cpu_pct"] > 5)
+    assert jobs["sh"]["workers"] == jobs["sh"]["busy_workers"] == 0
+
+
+def test_a_workers_lifetime_of_writes_is_not_counted_again_when_it_ends(tmp_path, driver):
+    worker = "import time; open('out', 'wb').write(bytes(2**24)); print(flush=True); time.sleep(2.5)"
+    command = ["sh", "-c", '"$@"; read line', "sh", sys.executable, "-c", worker]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        driver.gpus[0].add_process(process.pid)
+        (job,) = product.report("--for", "3s", "--interval", "1.5s", env=driver.env)["jobs"]
+    assert (job["write_bytes_per_s"] or 0) < MIB

@@ -128,6 +128,14 @@ enum role command_role(const char *arguments, const char *comm)
     return is_among(comm, launchers) ? ROLE_LAUNCHER : ROLE_PROGRAM;
 }
 
+bool command_compiles(const char *command, const char *comm)
+{
+    static const char *const compilers[] = { "ninja", "nvcc",   "cicc",  "ptxas", "cudafe*",
+                                             "cc1*",  "clang*", "hipcc", NULL };
+
+    return is_among(comm, compilers) || strstr(command, "compile_worker");
+}
+
 bool command_is_worker(const char *command)
 {
     static const char *const marks[] = { "multiprocessing.spawn",

@@ -18,3 +18,5 @@ void command_name(char *out, size_t size, const char *arguments, size_t length, 
 enum role command_role(const char *arguments, const char *comm);
 /* Whether a whole command is one that only a parent process starts, to work for it. */
 bool command_is_worker(const char *command);
+/* It builds kernels, as torch.compile's pool and a JIT extension's compilers do. */
+bool command_compiles(const char *command, const char *comm);

@@ -23,10 +23,13 @@ static bool is_worker(const struct process *process)
     return !process->holds_gpu && !process->above_gpu && process != process->job->lead && !is_bystander(process);
 }
 
-static void add_process(double *value, struct time_split *split, const struct process *process,
-                        const struct reader *reader)
+/* Returns the CPU use that is of short-lived programs. */
+static double add_process(double *value, struct time_split *split, const struct process *process,
+                          const struct reader *reader)
 {
     const double cpu = process_cpu_pct(process), awake = threads_add_time(process, split);
+    const bool compiles = command_compiles(process->identity.command, process->stat.comm);
+    const bool lasts = is_worker(process) && !process->newborn && !compiles;
 
     sum_known(&value[JOB_RSS], process_rss_mb(process, reader));
     sum_known(&value[JOB_SWAP], process->identity.swap_bytes);
@@ -35,24 +38,33 @@ static void add_process(double *value, struct time_split *split, const struct pr
     sum_known(&value[JOB_MAJOR_FAULTS], rate_per_second(&process->major_faults));
     sum_known(&value[JOB_READ], rate_per_second(&process->fetched));
     sum_known(&value[JOB_WRITE], rate_per_second(&process->stored));
-    sum_known(&value[JOB_WORKERS], is_worker(process));
+    sum_known(&value[JOB_WORKERS], lasts);
     if (isnan(cpu))
-        return;
+        return 0;
 
     /* What a launcher reaps is other jobs'. */
     const double unseen = process->launches ? 0 : process->unseen_children_pct;
+    const double helping = unseen + (is_worker(process) ? cpu : 0);
 
     value[JOB_CPU] += unseen;
-    sum_known(&value[JOB_WORKER_CPU], unseen + (is_worker(process) ? cpu : 0));
-    sum_known(&value[JOB_BUSY_WORKERS], is_worker(process) && fmax(awake, cpu) + unseen >= BUSY_PCT);
+    sum_known(&value[JOB_WORKER_CPU], helping);
+    sum_known(&value[JOB_BUSY_WORKERS], lasts && fmax(awake, cpu) + unseen >= BUSY_PCT);
+    return lasts || compiles ? 0 : helping;
 }
 
 static struct time_split measure_time(const struct tracked_job *tracked, const struct reader *reader, double *value)
 {
     struct time_split split = time_split_unknown();
+    double fleeting_pct = 0;
 
     for (size_t i = 0; i < tracked->member_count; i++)
-        add_process(value, &split, tracked->members[i], reader);
+        fleeting_pct += add_process(value, &split, tracked->members[i], reader);
+
+    /* Short programs that follow each other without a break are one busy worker. */
+    const double fleeting_workers = floor((fleeting_pct + 100 - BUSY_PCT) / 100);
+
+    value[JOB_WORKERS] += fleeting_workers;
+    value[JOB_BUSY_WORKERS] += fleeting_workers;
     value[JOB_CPU_WAIT] = split.cpu_wait;
     value[JOB_IO_WAIT] = split.io_wait;
     value[JOB_BUSY_THREADS] = split.busy_threads;

@@ -60,6 +60,11 @@ static void refresh(struct process *process, struct reader *reader)
         return;
     if (isnan(cpu_seconds))
         cpu_seconds = process->stat.cpu_ticks / reader->ticks_per_second;
+    process->newborn = process->cpu_seconds.at == 0 && reader->our_pids && reader->tick > 1 &&
+                       process_age(process, reader) < reader->now - reader->previous;
+    if (process->newborn)
+        process->cpu_seconds = process->fetched = process->stored = process->read_calls =
+            (struct rate){ .at = reader->previous };
     rate_update(&process->cpu_seconds, cpu_seconds, now);
     rate_update(&process->major_faults, process->stat.major_faults, now);
     if (process->ran)
@@ -177,6 +182,15 @@ static void count_unseen_children(struct process *process, const struct reader *
     process->reaped_seconds = reaped;
 }
 
+/* The kernel adds all of a child's time and I/O to the parent that reaps it. What was counted must not count again. */
+static void hand_up_totals(const struct process *child, struct process *parent)
+{
+    parent->counted_seconds += child->cpu_seconds.total + child->reaped_seconds;
+    parent->fetched.total += fmax(child->fetched.total, 0);
+    parent->stored.total += fmax(child->stored.total, 0);
+    parent->read_calls.total += fmax(child->read_calls.total, 0);
+}
+
 void processes_refresh(struct process_table *table, struct reader *reader)
 {
     for (size_t i = 0; i < table->count; i++) {
@@ -193,7 +207,7 @@ void processes_refresh(struct process_table *table, struct reader *reader)
         struct process *parent = processes_find(table, process->stat.ppid);
 
         if (process->gone && parent)
-            parent->counted_seconds += process->cpu_seconds.total + process->reaped_seconds;
+            hand_up_totals(process, parent);
         if (!process->gone && parent && (parent->gone || parent->stat.state == 'Z'))
             read_stat(process, reader);
     }

@@ -11,7 +11,7 @@ struct thread_list {
     size_t count;
     size_t next_active, next; /* where the rounds of the active threads and of all the others go on */
     unsigned readings;
-    double listing_due, sweep_due, fork_check_due, minor_faults;
+    double listing_due, sweep_due, fork_check_due, fork_traces;
     bool has_ended_thread, just_faulted, may_have_forked;
     bool children_unlisted; /* the kernel does not list its children, so they have to be searched for */
     struct kept_file children_file;
@@ -26,6 +26,7 @@ struct process {
     bool ran; /* since the previous tick; true when that cannot be told */
     unsigned ran_tick, io_tick;
     bool gone;
+    bool newborn; /* it started since the previous tick, so all its time is of this one */
     bool suspect; /* it was found busy, and is followed until it rests */
     struct rate cpu_seconds, major_faults;
     /* CPU seconds of its children that ended: all that it has reaped, and the part that was already counted. */

@@ -100,6 +100,10 @@ void thread_read_times(struct thread *thread, const struct visit *visit)
 
     const double now = os_monotonic();
 
+    /* A program that is run for each file never lives to a second reading, so its times are taken from its birth. */
+    if (thread->running.at == 0 && visit->process->newborn)
+        thread->running.at = thread->waiting.at =
+            visit->reader->now - fmax(process_age(visit->process, visit->reader), 1 / visit->reader->ticks_per_second);
     thread->ran = running != thread->running.total || thread->running.at == 0;
     /* Clock ticks are too coarse to prove that it has not run. */
     thread->settled &= !thread->ran && !isnan(waiting) && !visit->reader->dumped;

@@ -96,15 +96,20 @@ static void sweep(const struct visit *visit)
     }
 }
 
-/* Nearly every fork makes the parent fault, on the pages that it now shares. */
+/* Nearly every fork makes the parent fault, on the pages that it now shares. A vfork does not, but its child ends. */
+static double fork_traces(const struct process *process)
+{
+    return process->stat.minor_faults + process->stat.reaped_ticks;
+}
+
 static void note_forks(struct process *process, const struct reader *reader)
 {
     struct thread_list *list = &process->threads;
-    const bool faulted = process->stat.minor_faults != list->minor_faults || reader->dumped;
+    const bool faulted = fork_traces(process) != list->fork_traces || reader->dumped;
 
     list->may_have_forked = faulted || list->just_faulted || reader_due(reader, &list->fork_check_due, FORK_CHECK_S);
     list->just_faulted = faulted;
-    list->minor_faults = process->stat.minor_faults;
+    list->fork_traces = fork_traces(process);
 }
 
 /* Whether the quieter threads may be doing something that matters. */
@@ -152,7 +157,7 @@ bool threads_are_calm(const struct process *process)
         if (thread_is_active(&process->threads.threads[i]))
             return false;
     return process->threads.readings >= 2 && process->threads.count == process->stat.threads &&
-           process->threads.minor_faults == process->stat.minor_faults;
+           process->threads.fork_traces == fork_traces(process);
 }
 
 double threads_main_rest(const struct process *process)
