@@ -76,17 +76,15 @@ static void take_snapshot(struct diagnoser *d, struct snapshot *snapshot)
     timeline_add(d->timeline, snapshot);
 }
 
-/* Takes the ignored GPUs out of a finding, and returns whether anything is left of it. */
-static bool is_wanted(const struct settings *settings, int rule, struct finding *finding)
+/* Takes the ignored GPUs out of a finding, or marks it as ignored if that would leave none. */
+static void apply_ignores(const struct settings *settings, int rule, struct finding *finding)
 {
-    struct gpu_set *gpus = &finding->hint.gpus;
+    struct gpu_set left = finding->hint.gpus;
 
-    if (settings->only_hardware && finding->caused_by_job)
-        return false;
-    if (!gpu_set_meets(gpus, &settings->ignored_on[rule]))
-        return true;
-    gpu_set_remove(gpus, &settings->ignored_on[rule]);
-    return gpu_set_count(gpus) > 0;
+    gpu_set_remove(&left, &settings->ignored_on[rule]);
+    finding->ignored = settings->ignored[rule] || (gpu_set_count(&left) == 0 && gpu_set_count(&finding->hint.gpus) > 0);
+    if (!finding->ignored)
+        finding->hint.gpus = left;
 }
 
 /* Enters one answer's findings. Over several subjects, a rule's outcome is the highest of their outcomes. */
@@ -94,9 +92,15 @@ static void take_answer(struct diagnoser *d, int rule, enum outcome outcome)
 {
     struct inquiry *q = &d->inquiry;
 
-    for (size_t i = 0; i < q->finding_count; i++)
-        if (is_wanted(d->settings, rule, &q->findings[i]) && !ledger_enter(&d->ledger, rule, &q->findings[i], q))
+    for (size_t i = 0; i < q->finding_count; i++) {
+        struct finding *finding = &q->findings[i];
+
+        if (d->settings->only_hardware && finding->caused_by_job)
+            continue;
+        apply_ignores(d->settings, rule, finding);
+        if (!ledger_enter(&d->ledger, rule, finding, q) && !finding->ignored)
             outcome = EARLY;
+    }
     q->finding_count = 0;
     d->outcomes[rule] = outcome > d->outcomes[rule] ? outcome : d->outcomes[rule];
 }
@@ -134,7 +138,7 @@ static void ask_all(struct diagnoser *d)
     const double now = d->snapshot->clock;
 
     for (int i = 0; (size_t)i < rule_count; i++) {
-        if (d->settings->ignored[i] || (d->settings->only_hardware && !rules[i]->hardware)) {
+        if (d->settings->only_hardware && !rules[i]->hardware) {
             d->outcomes[i] = QUIET;
         } else if (d->scene.concluding || d->scene.watched_s == 0 || now - d->asked_at[i] >= rules[i]->every_s) {
             d->asked_at[i] = now;
@@ -164,7 +168,7 @@ static const struct report *make_report(struct diagnoser *d)
         .watched_s = d->scene.watched_s,
     };
     for (size_t i = 0; i < rule_count; i++) {
-        if (d->outcomes[i] == EARLY) {
+        if (d->outcomes[i] == EARLY && !d->settings->ignored[i]) {
             d->pending[report->pending_count++] = rules[i]->name;
             jobs_pending |= rules[i]->check_job && d->scene.watched_s < TOO_EARLY_S && !snapshot_is_import(d->snapshot);
         }

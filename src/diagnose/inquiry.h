@@ -19,6 +19,7 @@ struct finding {
     double weight;      /* of findings that are merged, the heaviest lends its words */
     bool proven;        /* one instant proves it, so it skips the rule's hold */
     bool caused_by_job; /* although the rule is about hardware */
+    bool ignored;       /* the user knows of it: it makes no hint, but still explains its symptoms */
 };
 
 struct inquiry {

@@ -9,7 +9,7 @@ struct candidate {
     enum severity severity;
     const struct candidate *absorbed_by;
     size_t hint; /* its place in the list, once it has one */
-    bool placed;
+    bool placed; /* or not to be */
 };
 
 bool hint_is_aside(const struct hint *hint)
@@ -48,6 +48,8 @@ static void weigh(const struct candidate *cause, struct candidate *symptom)
     const bool alarms = of_cause->hint.severity > SEVERITY_INFO;
 
     if (rule == other || cause->absorbed_by || !concerns_the_same(rule, of_cause, of_symptom))
+        return;
+    if (of_cause->ignored && of_cause->hint.severity < of_symptom->hint.severity)
         return;
     if (other == &unexplained_underuse) {
         symptom->placed |= !hint_is_aside(&of_cause->hint);
@@ -145,6 +147,7 @@ void rank_findings(const struct ledger *ledger, struct hint_list *list)
     for (size_t i = 0; i < ledger->count; i++)
         if (ledger->entries[i]->shown)
             candidates[count++] = (struct candidate){ .entry = ledger->entries[i],
+                                                      .placed = ledger->entries[i]->finding.ignored,
                                                       .severity = ledger->entries[i]->finding.hint.severity };
     qsort(candidates, count, sizeof *candidates, by_rank);
 
@@ -154,10 +157,14 @@ void rank_findings(const struct ledger *ledger, struct hint_list *list)
 
     list->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (candidates[i].absorbed_by)
-            cite_symptom(&list->hints[candidates[i].absorbed_by->hint], &candidates[i].entry->finding.hint);
-        else if (!candidates[i].placed)
+        const struct candidate *cause = candidates[i].absorbed_by;
+
+        if (candidates[i].placed)
+            continue;
+        if (!cause)
             place(list, candidates, count, i);
+        else if (!cause->entry->finding.ignored)
+            cite_symptom(&list->hints[cause->hint], &candidates[i].entry->finding.hint);
     }
     free(candidates);
     hint_list_sort(list);

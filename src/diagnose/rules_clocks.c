@@ -1,11 +1,13 @@
 /* A GPU that runs below its clock. */
 #include "diagnose/counters.h"
+#include "diagnose/purpose.h"
 #include "diagnose/signs.h"
 #include "diagnose/vendors.h"
 
 enum {
     HARDWARE_BITS = THROTTLE_HW_SLOWDOWN | THROTTLE_HW_THERMAL | THROTTLE_POWER_BRAKE,
     BUSY_PCT = 80,
+    MISSING_FRAMES_PCT = 95,
     WARM_C = 65,
     DEEP_IDLE_PSTATE = 8,
     THERMAL_WINDOW_S = 30,
@@ -303,6 +305,9 @@ static enum outcome check_held_low(struct inquiry *q, const struct card *card)
         !above(q, isnan(drawn) ? loss / 1.5 : loss, T_CLOCK_LOW) || drawn >= raise_or_keep(q, 75, 85) ||
         v[GPU_TEMP] >= fmin(v[GPU_TEMP_LIMIT], 85) - 3)
         return QUIET;
+    /* Under a frame limit, drivers choose the lowest clock that still makes each frame in time. */
+    if (util < raise_or_keep(q, MISSING_FRAMES_PCT, FLAT_OUT_PCT) && card_purpose(q->scene, card) == PURPOSE_FRAMES)
+        return QUIET;
 
     const bool set = bits & (THROTTLE_APPLICATION_CLOCKS | THROTTLE_DISPLAY_CLOCK | THROTTLE_SYNC_BOOST);
     struct finding *f = found_slowed(q, card, set ? SEVERITY_INFO : SEVERITY_WARNING, (enum variant)set, clock,
@@ -330,7 +335,8 @@ const struct rule clocks_held_low = {
     .demotes = { &straggler_gpu },
     .severity = "Warning; info when the driver reports an operator's setting.",
     .fires_on = "A GPU is busy, cool and under its power cap, yet far below its maximum clock.",
-    .quiet_on = "The ordinary boost range; P2 under CUDA; a low-power card at its cap.",
+    .quiet_on = "The ordinary boost range; P2 under CUDA; a low-power card at its cap; a game that keeps up with its "
+                "frame limit.",
     .signals = "clocks_mhz, max_clocks_mhz, util_pct, power_w, temp_c, throttle_reasons",
     .remedy = "Undo clock locks and power-saving profiles; then remove mains power for a minute.",
     .thresholds = { T_CLOCK_LOW },

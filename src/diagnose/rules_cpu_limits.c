@@ -124,6 +124,12 @@ static enum outcome check_affinity(struct inquiry *q, const struct work *work)
 
     if (work->job->kind == JOB_SLURM)
         ADVICE(f, "Ask for about %.0f CPUs in all (--cpus-per-task, on srun too), or use --cpu-bind=none.", wanted);
+    else if (work->job->kind != JOB_PROCESS_TREE)
+        ADVICE(f,
+               "Give it about %.0f CPUs (%s). If it has them already, its own mask is narrow: check taskset, "
+               "OMP_PROC_BIND and KMP_AFFINITY.",
+               wanted,
+               work->job->kind == JOB_POD ? "resources.requests.cpu and limits.cpu" : "the container's --cpuset-cpus");
     else
         ADVICE(f,
                "Give it about %.0f CPUs: `taskset -a -cp 0-%.0f PID` on it and on each worker, or a wider cpuset. "

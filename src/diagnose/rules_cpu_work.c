@@ -1,9 +1,6 @@
 /* A job whose own CPU work sets the pace. */
 #include "diagnose/starving.h"
 
-#include <ctype.h>
-#include <string.h>
-
 enum { MANY_CORES = 3, SURELY_WAITING_PCT = 70, LOW_POWER_PCT = 70, BURNING_PCT = 70 };
 
 /* CPU use of the processes that hold the GPUs. */
@@ -12,28 +9,10 @@ static double own_cpu(const struct inquiry *q, const struct work *work)
     return while_waiting(q, work, JOB_CPU) - fmax(0, while_waiting(q, work, JOB_WORKER_CPU));
 }
 
-static bool names_a_server(const char *text)
+/* Under MIG the card's load says little about one instance, and busy CPUs alone are no sign of a wait. */
+static bool own_load_is_unknown(const struct work *work)
 {
-    static const char *const servers[] = { "ollama",    "llama-server", "llama-cli", "llama.cpp", "llama_cpp",
-                                           "llamafile", "koboldcpp",    "vllm",      "sglang",    "text-generation",
-                                           "lm-studio", "lmstudio",     "local-ai",  "gpt4all",   "tabbyapi" };
-    char lower[400];
-
-    TEXT_COPY(lower, text);
-    for (char *at = lower; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    for (size_t i = 0; i < COUNT_OF(servers); i++)
-        if (strstr(lower, servers[i]))
-            return true;
-    return false;
-}
-
-static bool serves_inference(const struct snapshot *snapshot, const struct job *job)
-{
-    for (size_t i = 0; i < snapshot->proc_count; i++)
-        if (text_equal(snapshot->procs[i].job_id, job->id) && names_a_server(snapshot->procs[i].cmd))
-            return true;
-    return false;
+    return work->sliced && isnan(work->slice_busy);
 }
 
 static enum outcome check_model_on_cpu(struct inquiry *q, const struct work *work)
@@ -46,7 +25,7 @@ static enum outcome check_model_on_cpu(struct inquiry *q, const struct work *wor
 
     if (isnan(cores))
         return work_outcome_unread(work);
-    if (cores < many * raise_or_keep(q, 1, 0.75) || !serves_inference(q->scene->snapshot, work->job))
+    if (cores < many * raise_or_keep(q, 1, 0.75) || !work_runs_a_model_server(q->scene, work))
         return QUIET;
 
     struct finding *f = found_in_job(q, work, SEVERITY_WARNING);
@@ -59,7 +38,7 @@ static enum outcome check_model_on_cpu(struct inquiry *q, const struct work *wor
     cite_job(f, JOB_CPU, 100 * cores, 100 * many, "it keeps %.1f cores busy", cores);
     cite_job(f, JOB_VRAM, work->now[JOB_VRAM], NAN, "it holds %s of GPU memory",
              words_for_bytes(work->now[JOB_VRAM] * MIB).text);
-    excuse_if_unused(f, work, work->ranks > 1 ? 0 : OTHER_BUSINESS_S);
+    excuse_if_unused(f, work, work->ranks > 1 || work->now[JOB_AGE] < OTHER_BUSINESS_S ? 0 : OTHER_BUSINESS_S);
     return cite_starvation(f, q, work);
 }
 
@@ -103,11 +82,11 @@ static enum outcome check_preprocessing(struct inquiry *q, const struct work *wo
     const double threads = while_waiting(q, work, JOB_BUSY_THREADS), ease = raise_or_keep(q, 1, 0.6);
     const double room = 100 * fmin(work->now[JOB_CPUS_ALLOWED], q->scene->snapshot->node[NODE_CPUS]);
 
-    if (isnan(cpu))
+    if (isnan(cpu) || own_load_is_unknown(work))
         return work_outcome_unread(work);
 
     /* Pools for validation, compiling and logging idle beside the loaders, so a large enough number counts too. */
-    const bool workers_full = busy >= 0.75 * ease && (busy >= 0.6 * ease * workers || busy >= 4 * ease * ranks);
+    const bool workers_full = busy >= 0.75 * ease && (busy >= 0.45 * ease * workers || busy >= 4 * ease * ranks);
     /* A rank's main thread spins while it waits for the GPU, and among several ranks so does its network thread. */
     const double spinners = ranks > 1 ? 2 * ranks : ranks;
     const bool threads_full =
@@ -117,13 +96,14 @@ static enum outcome check_preprocessing(struct inquiry *q, const struct work *wo
     if (!workers_full && !threads_full && !cpus_full)
         return QUIET;
 
+    const enum purpose purpose = work_purpose(q->scene, work);
     struct finding *f = NULL;
 
     if (workers_full) {
         f = found_starved(q, work, "waits for CPU workers", "its %s flat out, and cannot prepare data fast enough",
                           busy < 1.5 ? "one busy worker is" : "workers are");
         advise_loaders(f, work, round(busy), "num_workers");
-        cite_job(f, JOB_BUSY_WORKERS, busy, 0.6 * workers, "%.0f of %s busy all the time", busy,
+        cite_job(f, JOB_BUSY_WORKERS, busy, 0.45 * workers, "%.0f of %s busy all the time", busy,
                  words_for_count(workers, "worker").text);
         cite_job(f, JOB_WORKER_CPU, worker_cpu, NAN, "the workers use %.0f%% CPU", worker_cpu);
     } else {
@@ -131,7 +111,9 @@ static enum outcome check_preprocessing(struct inquiry *q, const struct work *wo
         advise_loaders(f, work, round(cpu / 100), "the input pipeline's parallelism");
         cite_job(f, JOB_CPU, cpu, NAN, "it uses %.0f%% CPU", cpu);
     }
-    excuse_if_unused(f, work, workers_full ? OTHER_BUSINESS_S : 0);
+    if (!workers_full || purpose == PURPOSE_FRAMES)
+        excuse_if_paced(f, q, work);
+    excuse_if_unused(f, work, workers_full && purpose == PURPOSE_BATCH ? OTHER_BUSINESS_S : 0);
     return cite_starvation(f, q, work);
 }
 
@@ -142,7 +124,7 @@ const struct rule potential_cpu_bound_preprocessing = {
     .check_job = check_preprocessing,
     .hold_s = STARVING_HOLD_S,
     .absorbs = { &periodic_stall, &straggler_gpu, &single_thread_bound },
-    .severity = "Warning; info when the GPU gets no work at all.",
+    .severity = "Warning; info when the GPU gets no work at all, or requests or a frame rate may set the pace.",
     .fires_on = "The job's workers, processes or threads, are all busy computing while its GPU waits.",
     .quiet_on =
         "A GPU that is busy anyway; a quota, affinity or competing load that explains it; another job's CPU use.",
@@ -168,7 +150,7 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
     const double busiest = busiest_awake_pct(q, work), cpu = while_waiting(q, work, JOB_CPU);
     const bool unused = work_is_unused(work);
 
-    if (isnan(busiest))
+    if (isnan(busiest) || own_load_is_unknown(work))
         return work_outcome_unread(work);
     /* A thread that waits for the GPU is pegged too, so pauses must not count. */
     if (!above(q, busiest, T_PEGGED) || cpu > raise_or_keep(q, 160, 200) * (double)work->ranks ||
@@ -185,6 +167,7 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
            "Move data loading to workers (num_workers above 0), use larger batches, and cut launch overhead with "
            "torch.compile or CUDA graphs. `py-spy top --pid %d` shows what the thread does.",
            f->hint.pids[0]);
+    excuse_if_paced(f, q, work);
     excuse_if_unused(f, work, 0);
     cite_job(f, JOB_BUSIEST_THREAD, busiest, limit_of(q, T_PEGGED), "its busiest thread%s%s is busy %.0f%% of the time",
              work->job->busiest_thread[0] ? " " : "", work->job->busiest_thread, busiest);
@@ -198,7 +181,7 @@ const struct rule single_thread_bound = {
     .confidence = 0.8,
     .check_job = check_single_thread,
     .hold_s = STARVING_HOLD_S,
-    .severity = "Warning; info when the GPU gets no work at all.",
+    .severity = "Warning; info when the GPU gets no work at all, or requests or a frame rate may set the pace.",
     .fires_on = "One thread of each rank is pegged, the rest of the job idles, and the GPU waits.",
     .quiet_on = "A pegged thread beside a busy GPU; a pause; a model split over GPUs that take turns.",
     .signals = "the job's busiest_thread_pct and cpu_pct; util_pct, power_w",

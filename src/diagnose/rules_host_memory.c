@@ -20,7 +20,9 @@ static enum outcome check_storage(struct inquiry *q, const struct work *work)
 
     if (isnan(waiting) && !by_node)
         return work_outcome_unread(work);
-    if (saving || (!by_node && !(above(q, waiting, T_IO_WAIT) && waiting >= raise_or_keep(q, 0.25, 0.12) * cpu)))
+    if (saving || work_purpose(q->scene, work) == PURPOSE_FRAMES)
+        return QUIET;
+    if (!by_node && !(above(q, waiting, T_IO_WAIT) && waiting >= raise_or_keep(q, 0.25, 0.12) * cpu))
         return QUIET;
 
     const char *on = work->job->waits_on;
@@ -39,7 +41,8 @@ static enum outcome check_storage(struct inquiry *q, const struct work *work)
         cite_job(f, JOB_WRITE, written, NAN, "it writes %s/s", words_for_bytes(written).text);
     if (by_node)
         cite_node(f, NODE_CPU_IOWAIT, node_wait, "the host's I/O wait is %.0f%%", node_wait);
-    excuse_if_unused(f, work, OTHER_BUSINESS_S);
+    /* A server reserves its memory first and reads its weights then, so it is not seen to fill. */
+    excuse_if_unused(f, work, work_purpose(q->scene, work) == PURPOSE_SERVING ? 0 : OTHER_BUSINESS_S);
     return cite_starvation(f, q, work);
 }
 
@@ -53,7 +56,7 @@ const struct rule potential_io_bound_pipeline = {
     .severity = "Warning; info when the GPU has had no work for minutes.",
     .fires_on = "The job's threads wait on a disk or a network file system while its GPU waits.",
     .quiet_on = "A GPU that is busy anyway; a CPU or memory limit that explains it; another job's I/O; a checkpoint; a "
-                "model that is loading.",
+                "model or a game that is loading.",
     .signals = "the job's io_wait_pct, read_bytes_per_s and waits_on; util_pct",
     .remedy = "Local fast storage, larger files, more reads in flight.",
     .thresholds = { T_IO_WAIT, T_STARVED },

@@ -1,4 +1,5 @@
 /* GPUs that do little or nothing, with no fault to show for it. */
+#include "diagnose/purpose.h"
 #include "diagnose/signs.h"
 
 enum { DEEP_IDLE_PSTATE = 8, LOW_PSTATE = 3, BURSTY_PCT = 10 };
@@ -13,7 +14,8 @@ static enum outcome found_clocked_down(struct inquiry *q, const struct card *car
     const double pstate = series_mean(card->recent, GPU_PSTATE);
 
     if (!(series_min(card->recent, GPU_PSTATE) > 1 && pstate >= raise_or_keep(q, LOW_PSTATE, LOW_PSTATE - 1) &&
-          card->load >= BURSTY_PCT && below(q, card->load, T_UNDERUSED)))
+          card->load >= BURSTY_PCT && below(q, card->load, T_UNDERUSED)) ||
+        card_purpose(q->scene, card) == PURPOSE_FRAMES)
         return QUIET;
 
     struct finding *f = found_on_gpu(q, card, SEVERITY_INFO, 1);
@@ -162,11 +164,12 @@ static void cite_suspects(struct finding *f, const struct inquiry *q, const stru
 static enum outcome check_unexplained(struct inquiry *q, const struct card *card)
 {
     const bool too_early = q->scene->watched_s < TOO_EARLY_S;
+    const struct source_status *host = snapshot_source(q->scene->snapshot, SOURCE_NAME_HOST);
 
     if (isnan(card->now[GPU_UTIL]))
         return BLIND;
     if (!card->computes || card->loading || card->load < IDLE_PCT || !below(q, card->load, T_UNDERUSED) ||
-        (card->work && card->work->takes_turns))
+        (card->work && card->work->takes_turns) || card_purpose(q->scene, card) == PURPOSE_FRAMES)
         return QUIET;
 
     struct finding *f = found_on_gpu(q, card, SEVERITY_INFO, 0);
@@ -178,6 +181,8 @@ static enum outcome check_unexplained(struct inquiry *q, const struct card *card
             too_early ? "it takes a few seconds of readings to tell why" : "nothing that gpuwhy can see explains it");
     if (too_early)
         ADVICE(f, "Watch it for longer: gpuwhy check --for 10s.");
+    else if (!card->work && host && host->remedy[0])
+        ADVICE(f, "gpuwhy cannot see the job, where most causes lie. %s", host->remedy);
     else
         ADVICE(f, "A server may simply have few requests. Otherwise the job waits on something inside itself: "
                   "small batches, a synchronization in its loop, a lock or the network. A profiler shows which.");
@@ -196,7 +201,7 @@ const struct rule unexplained_underuse = {
     .hold_s = 8,
     .severity = "info",
     .fires_on = "A GPU with a job is underused, and no other rule says why. It lists what was ruled out.",
-    .quiet_on = "A desktop; a model that is loading, or split by layers over GPUs that take turns.",
+    .quiet_on = "A desktop or a game; a model that is loading, or split by layers over GPUs that take turns.",
     .signals = "util_pct, and the other rules' answers",
     .remedy = "Profile the job: the wait is inside it.",
     .thresholds = { T_UNDERUSED },

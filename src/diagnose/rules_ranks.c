@@ -179,7 +179,7 @@ static enum outcome check_straggler(struct inquiry *q, const struct card *card)
         SUMMARY(f, "it holds up %s: it works at %.0f W, while the job's other GPUs spin at %.0f W or less", name,
                 card->power, rest.most_power);
         cite_gpu(f, card, GPU_POWER, card->power, NAN, "%.0f W, against %.0f W or less", card->power, rest.most_power);
-    } else if (in_ranks && rest.count > 1 && rest.least_load >= raise_or_keep(q, FLAT_OUT_PCT, 80) &&
+    } else if (rest.count > (in_ranks ? 1 : 2) && rest.least_load >= raise_or_keep(q, FLAT_OUT_PCT, 80) &&
                card->load >= IDLE_PCT && above(q, rest.least_load - card->load, T_STRAGGLER)) {
         f = found_straggler(q, card, &rest, 2);
         SUMMARY(f, "its rank of %s is late: it is %.0f%% busy, while the job's other GPUs spin at %.0f%% or more", name,

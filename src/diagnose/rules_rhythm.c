@@ -1,4 +1,5 @@
 /* Gaps that come back like clockwork: epochs, checkpoints, evaluation. */
+#include "diagnose/purpose.h"
 #include "diagnose/signs.h"
 
 enum { GAP_PCT = 20, WORK_PCT = 60, FEWEST_GAPS = 3, SURE_GAPS = 5, MOST_GAPS = 8, LEAST_SHARE_PCT = 3, HOUR_S = 3600 };
@@ -117,7 +118,7 @@ static enum outcome check_periodic(struct inquiry *q, const struct card *card)
 {
     if (isnan(card->load))
         return BLIND;
-    if (!card->computes || (card->work && card->work->takes_turns))
+    if (!card->computes || (card->work && card->work->takes_turns) || card_purpose(q->scene, card) != PURPOSE_BATCH)
         return QUIET;
 
     struct rhythm r = { .series = card_last(card, TIER_FINE, HOUR_S) };
@@ -154,7 +155,7 @@ const struct rule periodic_stall = {
     .absorbs = { &single_thread_bound },
     .severity = "Info; a warning when the gaps take much of the time.",
     .fires_on = "A busy GPU stops at regular intervals. It says how much time that takes, and what the job did then.",
-    .quiet_on = "The irregular gaps of request-driven serving.",
+    .quiet_on = "The irregular gaps of request-driven serving; any gaps of a known server or a game.",
     .signals = "util_pct; the job's write_bytes_per_s, read_bytes_per_s and cpu_pct",
     .remedy = "Asynchronous checkpoints, persistent workers, prefetching.",
     .thresholds = { T_STALL_SHARE },

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { LOADING_MB = 512, WORKING_POWER_PCT = 40, GAME_PCT = 30 };
 
@@ -38,10 +39,19 @@ static void build_card(const struct scene *scene, struct card *card, const struc
     measure_load(card);
 }
 
-/* A game counts as work; a compositor or a browser does not. */
+/* A game counts as work; a compositor or a browser does not, even where the driver lists it as compute. */
 static bool proc_computes(const struct proc *proc)
 {
-    return proc->kind != PROC_GRAPHICS || proc->value[PROC_UTIL] >= GAME_PCT;
+    return (proc->kind != PROC_GRAPHICS && !strstr(proc->cmd, "--type=gpu-process")) ||
+           proc->value[PROC_UTIL] >= GAME_PCT;
+}
+
+static double slice_activity(const struct snapshot *snapshot, const struct proc *proc)
+{
+    for (size_t i = 0; i < snapshot->mig_count; i++)
+        if (snapshot->migs[i].gpu_index == proc->gpu_index && snapshot->migs[i].instance == proc->mig_instance)
+            return snapshot->migs[i].sm_active_pct;
+    return NAN;
 }
 
 static bool is_first_entry(const struct snapshot *snapshot, const struct proc *proc)
@@ -71,9 +81,13 @@ static void place_procs(struct scene *scene)
         card->proc_count++;
         card->in_use = true;
         card->computes |= proc_computes(proc);
+        card->claimed += fmax(0, proc->value[PROC_UTIL]);
         if (!work)
             continue;
         work->computes |= proc_computes(proc);
+        work->looks_on &= proc->value[PROC_UTIL] == 0;
+        work->sliced |= gpu->value[GPU_MIG] > 0;
+        work->slice_busy = fmin(work->slice_busy, slice_activity(snapshot, proc));
         work->ranks += is_first_entry(snapshot, proc);
         if (!card->work || proc->value[PROC_VRAM] > most_held[at]) {
             card->work = work;
@@ -81,6 +95,22 @@ static void place_procs(struct scene *scene)
         }
     }
     free(most_held);
+}
+
+/* TensorFlow and JAX open every GPU that they see, and a program may then use just one. */
+static void drop_spare_cards(struct work *work)
+{
+    size_t kept = 0;
+    bool any_works = false;
+
+    for (size_t i = 0; i < work->card_count; i++)
+        any_works |= work->cards[i]->load >= 2 * IDLE_PCT;
+    if (work->ranks != 1 || !any_works)
+        return;
+    for (size_t i = 0; i < work->card_count; i++)
+        if (!(work->cards[i]->peak_load < 1))
+            work->cards[kept++] = work->cards[i];
+    work->card_count = kept;
 }
 
 static void build_work(const struct scene *scene, struct work *work)
@@ -99,8 +129,10 @@ static void build_work(const struct scene *scene, struct work *work)
         if (card && card->gpu->state == GPU_OK) {
             *APPEND(work->cards, work->card_count) = card;
             work->loading |= card->loading;
+            work->looks_on &= card->claimed >= fmax(IDLE_PCT, card->now[GPU_UTIL] / 2);
         }
     }
+    drop_spare_cards(work);
     for (size_t age = 0; age < work->recent.frames; age++) {
         const double load = work_load_at(work, age);
 
@@ -124,13 +156,13 @@ void scene_build(struct scene *scene)
     scene->works = alloc_zeroed(scene->work_count, sizeof *scene->works);
     for (size_t i = 0; i < scene->card_count; i++)
         build_card(scene, &scene->cards[i], &snapshot->gpus[i]);
+    for (size_t i = 0; i < scene->work_count; i++)
+        scene->works[i] = (struct work){ .job = &snapshot->jobs[i], .looks_on = true, .slice_busy = NAN };
     place_procs(scene);
     for (size_t i = 0; i < scene->card_count; i++)
         scene->cards[i].computes |= scene->cards[i].proc_count == 0 && scene->cards[i].now[GPU_VRAM_USED] > KIB;
-    for (size_t i = 0; i < scene->work_count; i++) {
-        scene->works[i].job = &snapshot->jobs[i];
+    for (size_t i = 0; i < scene->work_count; i++)
         build_work(scene, &scene->works[i]);
-    }
 }
 
 void scene_clear(struct scene *scene)

@@ -19,9 +19,10 @@ struct card {
     struct series recent;
     double load, peak_load, clock, power; /* over the recent window; all but the peak are means */
     size_t proc_count;
-    bool computes; /* a process other than a desktop's client holds it, or unseen processes hold its memory */
-    bool in_use;   /* anything at all suggests a job: a card without one can read 100% while the driver starts */
-    bool loading;  /* its memory is filling fast */
+    double claimed; /* its processes' shares of it at this moment, added up */
+    bool computes;  /* a process other than a desktop's client holds it, or unseen processes hold its memory */
+    bool in_use;    /* anything at all suggests a job: a card without one can read 100% while the driver starts */
+    bool loading;   /* its memory is filling fast */
     const struct work *work; /* the job that holds most of it, or NULL */
 };
 
@@ -29,13 +30,16 @@ struct work {
     const struct job *job;
     const double *now;
     struct series recent;      /* no older than the job */
-    const struct card **cards; /* those of its GPUs that answer */
+    const struct card **cards; /* those of its GPUs that answer, less those on which it only keeps a context */
     size_t card_count;
     size_t ranks; /* its processes that hold a GPU */
     double load;  /* its GPUs' mean, over its recent window */
     bool computes;
     bool loading;
-    bool takes_turns; /* one process whose GPUs add up to one busy GPU: a model split by layers */
+    bool looks_on;     /* what its GPUs do at this moment is all other jobs' work */
+    bool sliced;       /* it has MIG instances, so its GPUs' load is also its neighbours' */
+    double slice_busy; /* the SM activity of its least busy instance */
+    bool takes_turns;  /* one process whose GPUs add up to one busy GPU: a model split by layers */
 };
 
 struct scene {

@@ -1,6 +1,7 @@
 /* What the rules about a host that starves its GPU share. All of them stay quiet while the GPU is busy anyway. */
 #pragma once
 
+#include "diagnose/purpose.h"
 #include "diagnose/signs.h"
 
 enum { STARVING_HOLD_S = 5, OTHER_BUSINESS_S = 120 };
@@ -21,6 +22,9 @@ enum outcome cite_starvation(struct finding *finding, const struct inquiry *q, c
 
 /* Lowers the finding to info when the job has given its GPUs nothing for that long: it is doing something else. */
 void excuse_if_unused(struct finding *finding, const struct work *work, double seconds);
+
+/* Lowers the finding to info when requests or a frame rate may be what leaves the GPU with time to spare. */
+void excuse_if_paced(struct finding *finding, const struct inquiry *q, const struct work *work);
 
 /* How much of something would fill the GPU, if its load grew in proportion: more than now, and at most 8 times that. */
 double enough_to_fill(const struct work *work, double now);

@@ -128,6 +128,26 @@ PLAY(a_symptom_becomes_its_causes_evidence)
     assert_contains(hint->advice, "resources.limits.cpu to about 1");
 }
 
+PLAY(an_ignored_cause_is_not_replaced_by_its_symptoms)
+{
+    char error[100];
+
+    assert_true(settings_ignore(&play->settings, "cpu-quota-throttled", error, sizeof error));
+    play_for(play, "cpu-quota-throttled", 15, NULL);
+    play_conclude(play);
+    assert_int_equal(play->report->hint_count, 0);
+    assert_int_equal(play->report->episode_count, 0);
+}
+
+PLAY(ignoring_a_cause_that_is_absent_hides_nothing)
+{
+    char error[100];
+
+    assert_true(settings_ignore(&play->settings, "cpu-quota-throttled", error, sizeof error));
+    play_for(play, "potential-cpu-bound-preprocessing", 5, NULL);
+    assert_int_equal(play->report->status, STATUS_WARNING);
+}
+
 PLAY(one_snapshot_never_calls_an_underused_gpu_fine)
 {
     struct stage stage = play_frame("unexplained-underuse", 0, 0), *s = &stage;
@@ -209,6 +229,8 @@ int main(void)
         RUN(an_oom_kill_is_critical_only_for_a_gpu_job),
         RUN(one_instant_proves_a_power_brake_and_like_findings_merge),
         RUN(a_symptom_becomes_its_causes_evidence),
+        RUN(an_ignored_cause_is_not_replaced_by_its_symptoms),
+        RUN(ignoring_a_cause_that_is_absent_hides_nothing),
         RUN(one_snapshot_never_calls_an_underused_gpu_fine),
         RUN(a_hint_goes_after_its_cause_but_stays_in_the_periods_report),
         RUN(confidence_grows_with_time),
