@@ -230,6 +230,19 @@ static void requote(struct evidence *evidence, const char *command, const char *
     }
 }
 
+/* A hint outlasts the process that it quotes by a moment. */
+static void mask_quotes(struct hint *hint)
+{
+    struct buffer masked = { 0 };
+
+    for (struct evidence *evidence = hint->evidence; evidence < hint->evidence + hint->evidence_count; evidence++) {
+        masked.length = 0;
+        if (secrets_mask(&masked, evidence->msg))
+            TEXT_COPY(evidence->msg, masked.bytes);
+    }
+    buffer_free(&masked);
+}
+
 const struct report *secrets_hide(struct masked_report *masked, const struct report *report)
 {
     const struct snapshot *snapshot = report->snapshot;
@@ -248,6 +261,8 @@ const struct report *secrets_hide(struct masked_report *masked, const struct rep
             for (size_t e = 0; e < hints[h].evidence_count; e++)
                 requote(&hints[h].evidence[e], command, shown);
     }
+    for (size_t i = 0; i < report->hint_count; i++)
+        mask_quotes(&hints[i]);
     *masked = (struct masked_report){ .report = *report, .snapshot = *snapshot, .store = store, .hints = hints };
     masked->snapshot.procs = store->procs;
     masked->report.snapshot = &masked->snapshot;

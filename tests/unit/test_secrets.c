@@ -71,12 +71,25 @@ TEST(a_hint_that_quotes_part_of_a_command_is_masked_too)
     snapshot_release(snapshot);
 }
 
+TEST(so_is_a_hint_whose_process_has_ended)
+{
+    struct snapshot *snapshot = snapshot_new();
+    struct hint hint = { .evidence = { { .msg = "pid 7 holds it: x --token s3cr3t" } }, .evidence_count = 1 };
+    struct masked_report masked;
+    const struct report *shown = secrets_hide(&masked, &(struct report){ snapshot, .hints = &hint, .hint_count = 1 });
+
+    assert_string_equal(shown->hints[0].evidence[0].msg, "pid 7 holds it: x --token ***");
+    secrets_release(&masked);
+    snapshot_release(snapshot);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(secrets_are_masked_however_they_are_passed),
         cmocka_unit_test(what_only_looks_like_a_secret_stays),
         cmocka_unit_test(a_hint_that_quotes_part_of_a_command_is_masked_too),
+        cmocka_unit_test(so_is_a_hint_whose_process_has_ended),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "formats/import/jobs.h"
 
+#include "formats/secrets.h"
 #include "model/text.h"
 
 #include <math.h>
@@ -7,15 +8,20 @@
 
 enum { NAME_SIZE = 64, HELD_MB = 1024 };
 
-/* The script that a command runs, else its program. */
-static void name_command(char out[NAME_SIZE], const char *command)
+/* The script that a command runs, else its program. Hints repeat the name, so it is taken from the masked command. */
+static void name_command(char out[NAME_SIZE], const char *unmasked)
 {
-    const char *script = strstr(command, ".py"), *end = script ? script + 3 : command + strcspn(command, " ");
-    const char *start = end;
+    struct buffer masked = { 0 };
+
+    secrets_mask(&masked, unmasked);
+
+    const char *command = masked.bytes, *script = strstr(command, ".py");
+    const char *end = script ? script + 3 : command + strcspn(command, " "), *start = end;
 
     while (start > command && !strchr(" /\\", start[-1]))
         start--;
     text_clean(out, NAME_SIZE, start, (size_t)(end - start));
+    buffer_free(&masked);
 }
 
 static struct job *job_of(struct snapshot *snapshot, const struct proc *proc)
