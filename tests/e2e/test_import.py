@@ -106,6 +106,9 @@ def test_pasted_forms_give_the_clean_result(save, form):
         lambda text: text.replace("2026/07/14", "2026年7月14日"),
         lambda text: text.replace("2026/07/14 ", "2026-07-14_"),
         lambda text: text.replace("2026/07/14", "20260714"),
+        lambda text: text.replace("2026/07/14 ", "14/Jul/2026:"),
+        lambda text: re.sub(r"2026/07/14 (..):(..):(..)\.000", r"14.7.2026 \1.\2.\3", text),
+        lambda text: re.sub(r"2026/07/14 (..):(..):(..)\.000", r"2026-07-14_\1-\2-\3", text),
         lambda text: re.sub(r"2026/07/14 (..):(..):(..)\.000", r"20260714T\1\2\3Z", text),
         lambda text: re.sub(r"2026/07/14 (..):(..):(..)\.000", r"20260714\1\2\3", text),
         lambda text: text.replace("14 08:", "14 10:").replace(".000", " GMT+02:00"),
@@ -178,6 +181,7 @@ def test_reading_goes_on_after_a_damaged_frame(save):
         (lambda: saved.csv(PAIR).split("\n")[0], "no readings"),
         (lambda: saved.csv(PAIR).replace("2026/07/14", "03/04/2026"), "day or the month"),
         (lambda: "utilization.gpu [%]\n" + "5 %\n" * 40, "GPUs or moments"),
+        (lambda: "hostname,index,utilization.gpu\na,0,5\nb,0,90\n", "several hosts"),
         (lambda: b"\x7fELF\2\1\1\3\n" + XID.encode(), "unknown"),
         (lambda: b"\xfd7zXZ\0", "xzcat"),
         (lambda: gzip.compress(b"x" * (9 << 20)), "8 MiB"),
@@ -235,6 +239,21 @@ def test_old_readings_are_not_lent_to_new_ones(save):
     later = "timestamp, index, utilization.gpu\n2026/07/14 09:00:00, 0, 97\n"
     gpu = explain(save(saved.query(PAIR[:1]), "early"), save(later, "late"))["gpus"][0]
     assert (gpu["vram_total_mb"], gpu["temp_c"]) == (81920, None)
+
+
+def test_a_scrape_of_two_hosts_says_so(save):
+    scrape = saved.dcgm(PAIR[:1]).replace(
+        '0001",modelName="NVIDIA A100-SXM4-80GB",Hostname="node-3', '0001",Hostname="b'
+    )
+    assert "several hosts" in notes(explain(save(scrape)))
+
+
+def test_no_output_has_a_secret(save):
+    commands = ["HF_TOKEN=hunter2 serve", "python x.py --api-key hunter2", "worker --db pg://me:hunter2/a.py@host"]
+    path = save(saved.gputui([[Card(0, procs=[(41 + n, cmd, 900) for n, cmd in enumerate(commands)])]] * 3))
+    for output in ([], ["--json"], ["--csv", "-"], ["--html", "-"]):
+        result = product.run("explain", path, *output)
+        assert result.returncode == 0 and "***" in result.stdout and "hunter2" not in result.stdout
 
 
 def test_a_directory_is_read_in_order_of_time(save, tmp_path):

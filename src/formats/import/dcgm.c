@@ -96,6 +96,7 @@ void dcgm_add_sample(struct sheet *sheet, const struct prometheus_sample *sample
     const struct field *field = field_find(&key);
     struct reading *reading = field ? reading_for(sheet, sample) : NULL;
     struct snapshot *draft = sheet->draft;
+    const char *host = prometheus_label(sample, "hostname");
 
     if (!reading)
         return;
@@ -108,7 +109,9 @@ void dcgm_add_sample(struct sheet *sheet, const struct prometheus_sample *sample
         reading_set_number(reading, field, sample->value);
     take_workload(draft, sample, reading->gpu.index);
     if (!draft->host[0])
-        TEXT_COPY(draft->host, prometheus_label(sample, "hostname"));
+        TEXT_COPY(draft->host, host);
+    else if (host[0] && !text_after(host, draft->host))
+        sheet->caveat = "it holds the GPUs of several hosts, which were numbered as if they were one host's";
     if (isnan(draft->ts))
         draft->ts = counted_date(sample->ts);
 }

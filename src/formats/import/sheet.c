@@ -163,6 +163,18 @@ static void settle_time(struct sheet *sheet, struct snapshot *snapshot)
         snapshot->ts = latest->ts + fmax(0, snapshot->clock - latest->clock);
 }
 
+/* A host may get a new name as time goes on. Two names at one time are two machines, whose cards would be mixed up. */
+static void check_host(struct sheet *sheet, const struct snapshot *snapshot)
+{
+    const struct snapshot *latest = sheet->latest;
+
+    if (latest && sheet->latest_format == sheet->format && latest->host[0] && snapshot->host[0] &&
+        !text_equal(latest->host, snapshot->host) && !(snapshot->ts > latest->ts + DISORDER_S))
+        sheet_refuse(sheet,
+                     "it holds readings of several hosts, such as %s and %s: explain each host's lines by themselves",
+                     latest->host, snapshot->host);
+}
+
 /* Two formats in one file describe one machine, so each lends the other what it lacks. */
 static void join_formats(struct sheet *sheet, struct snapshot *snapshot)
 {
@@ -195,6 +207,7 @@ void sheet_finish(struct sheet *sheet)
         snapshot_release(snapshot);
         return;
     }
+    check_host(sheet, snapshot);
     settle_time(sheet, snapshot);
     jobs_derive(snapshot, sheet->latest);
     join_formats(sheet, snapshot);

@@ -1,6 +1,7 @@
 /* What the readers of one file write on: the instant being read, the finished ones, and what went wrong. */
 #pragma once
 
+#include "formats/import/dates.h"
 #include "formats/import/fields.h"
 #include "formats/import/lines.h"
 #include "model/alloc.h"

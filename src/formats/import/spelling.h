@@ -1,4 +1,4 @@
-/* Names, numbers and dates as tools, spreadsheets and people spell them. Letter case never matters. */
+/* Names and numbers as tools, spreadsheets and people spell them. Letter case never matters. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,13 +28,3 @@ enum grouping { GROUPS_NEVER, GROUPS_BY_COMMA, GROUPS_BY_EITHER };
 double spelled_number(const char *text, enum grouping grouping, const char **rest);
 /* A whole number from 0 to INT_MAX that is all of text, or -1. */
 int spelled_count(const char *text);
-
-/* Whether the day or the month comes first in 03/04/2026. A file's first clear date settles it. */
-enum date_order { ORDER_OPEN, DAY_FIRST, MONTH_FIRST };
-
-/* The date and time that is all of text, or NaN. *ambiguous is set when only the order was missing. */
-double spelled_date(const char *text, enum date_order *order, bool *ambiguous);
-/* The same for seconds, milliseconds or finer since 1970, or a spreadsheet's days since 1900. */
-double counted_date(double number);
-/* The seconds of a time that has no date, or NaN. They start again from 0 after *period. */
-double spelled_time_of_day(const char *text, double *period);
