@@ -307,7 +307,7 @@ static bool is_consistent(const struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->proc_count; i++)
         if (!gpu_set_has(&seen, snapshot->procs[i].gpu_index))
             return false;
-    return gpu_set_count(&seen) == snapshot->gpu_count && !isnan(snapshot->ts);
+    return gpu_set_count(&seen) == snapshot->gpu_count && timestamp_format(snapshot->ts).text[0];
 }
 
 static void join_health(struct recording_decoder *d)

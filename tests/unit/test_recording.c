@@ -172,6 +172,7 @@ TEST(damage_is_skipped_but_a_newer_version_or_an_outsize_line_is_refused)
     assert_int_equal(result_of(START ",\"gpus\":[{\"index\":1},{\"index\":1}]}"), RECORDING_DAMAGED);
     assert_int_equal(result_of(START ",\"procs\":[{\"pid\":1,\"gpu_index\":5}]}"), RECORDING_DAMAGED);
     assert_int_equal(result_of("{\"schema\":1}"), RECORDING_DAMAGED);
+    assert_int_equal(result_of("{\"schema\":1,\"ts\":\"1013-03-01T00:00:01Z\"}"), RECORDING_DAMAGED);
     assert_int_equal(result_of("{\"ts\":5,\"gpus\":\"packed\",\"schema\":2}"), RECORDING_REFUSED);
     assert_contains(recording_refusal(decoder), "version 2");
 
