@@ -86,6 +86,9 @@ static void write_host(struct buffer *out, const struct snapshot *snapshot)
 
     buffer_printf(out, "\n%s at %s\n", snapshot->host[0] ? snapshot->host : "Host",
                   timestamp_format(snapshot->ts).text);
+    /* Most other tools' files have nothing on the host, which their note says. */
+    if (snapshot->origin == ORIGIN_FILE && isnan(v[NODE_CPU_USER]) && isnan(v[NODE_CPUS]) && isnan(v[NODE_MEM_TOTAL]))
+        return;
     buffer_printf(out, "CPU %s of %s, I/O wait %s, memory %s of %s, swap %s\n",
                   figure(v[NODE_CPU_USER] + v[NODE_CPU_SYS], "%").text, figure(v[NODE_CPUS], "").text,
                   figure(v[NODE_CPU_IOWAIT], "%").text, words_for_bytes(v[NODE_MEM_TOTAL] - v[NODE_MEM_AVAILABLE]).text,

@@ -241,6 +241,11 @@ def test_old_readings_are_not_lent_to_new_ones(save):
     assert (gpu["vram_total_mb"], gpu["temp_c"]) == (81920, None)
 
 
+def test_a_file_without_the_host_has_no_line_of_dashes_for_it(save):
+    text = product.run("explain", save(saved.table(PAIR[:1]))).stdout
+    assert "A100" in text and "I/O wait" not in text
+
+
 def test_a_scrape_of_two_hosts_says_so(save):
     scrape = saved.dcgm(PAIR[:1]).replace(
         '0001",modelName="NVIDIA A100-SXM4-80GB",Hostname="node-3', '0001",Hostname="b'
