@@ -5,12 +5,12 @@
 
 enum { MAX_EPISODES = 200, MAX_PAST_HINTS = 48 };
 
-static bool is_current(const struct hint_list *current, const struct hint_key *key)
+static const struct hint *hint_with_key(const struct hint_list *list, const struct hint_key *key)
 {
-    for (size_t i = 0; i < current->count; i++)
-        if (hint_key_equal(&current->keys[i], key))
-            return true;
-    return false;
+    for (size_t i = 0; i < list->count; i++)
+        if (hint_key_equal(&list->keys[i], key))
+            return &list->hints[i];
+    return NULL;
 }
 
 /* The oldest of the least severe that have ended. */
@@ -106,8 +106,11 @@ void chronicle_note(struct chronicle *chronicle, const struct hint_list *current
 {
     for (size_t i = 0; i < chronicle->episode_count; i++) {
         struct episode *episode = &chronicle->episodes[i];
+        const struct hint *hint = isnan(episode->until) ? hint_with_key(current, &chronicle->episode_keys[i]) : NULL;
+        /* An alarm that has faded to info is over. */
+        const bool faded = hint && hint->severity == SEVERITY_INFO && !supersedes(hint, episode->severity, scene);
 
-        if (isnan(episode->until) && !is_current(current, &chronicle->episode_keys[i]))
+        if (isnan(episode->until) && (!hint || faded))
             episode->until = fmax(episode->since, episode->last_seen);
     }
     for (size_t i = 0; i < current->count; i++) {
@@ -124,9 +127,10 @@ static bool explains(const struct hint_list *worst, size_t cause_at, size_t symp
     const struct rule *rule = rules[worst->keys[cause_at].rule], *other = rules[worst->keys[symptom_at].rule];
     const struct hint *cause = &worst->hints[cause_at], *symptom = &worst->hints[symptom_at];
 
-    if (rule == other || hint_is_aside(cause) || cause->since > symptom->last_seen + RECENT_S ||
-        cause->last_seen < symptom->last_seen)
+    if (hint_is_aside(cause) || cause->since > symptom->last_seen + RECENT_S || cause->last_seen < symptom->last_seen)
         return false;
+    if (rule == other)
+        return worst->keys[symptom_at].scope == SCOPE_GPU && cause->severity > symptom->severity;
     return other == &unexplained_underuse || (rule_absorbs(rule, other) && cause->severity >= symptom->severity &&
                                               symptom->last_seen - symptom->since < 3 * RECENT_S);
 }
@@ -154,7 +158,7 @@ void chronicle_sum_up(const struct chronicle *chronicle, struct hint_list *list)
         if (!was_explained(worst, i))
             hint_list_add(&all, &worst->hints[i], &worst->keys[i]);
     for (size_t i = 0; i < list->count; i++)
-        if (!is_current(&all, &list->keys[i]))
+        if (!hint_with_key(&all, &list->keys[i]))
             hint_list_add(&all, &list->hints[i], &list->keys[i]);
     hint_list_sort(&all);
     hint_list_free(list);

@@ -66,8 +66,8 @@ struct finding *found_event(struct inquiry *q, const struct event *event, const 
     struct finding *f = found_on_node(q, subject, severity);
 
     f->proven = true;
-    f->hint.since = fmin(f->hint.since, event->first->ts);
-    f->hint.last_seen = fmin(f->hint.last_seen, event->last->ts);
+    f->hint.since = isnan(event->first->ts) ? f->hint.since : event->first->ts;
+    f->hint.last_seen = isnan(event->last->ts) ? f->hint.last_seen : event->last->ts;
     if (card)
         gpu_set_add(&f->hint.gpus, card->gpu->index);
     cite_fact(&f->hint, "count", event->count, "logged %s: %s",

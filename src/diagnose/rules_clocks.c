@@ -9,6 +9,7 @@ enum {
     BUSY_PCT = 80,
     MISSING_FRAMES_PCT = 95,
     WARM_C = 65,
+    HOT_SPOT_ABOVE_C = 20,
     DEEP_IDLE_PSTATE = 8,
     THERMAL_WINDOW_S = 30,
 };
@@ -26,16 +27,18 @@ static double loss_pct(const struct card *card, double clock)
     return card->now[GPU_CLOCK_MAX] > 0 ? 100 * (1 - clock / card->now[GPU_CLOCK_MAX]) : NAN;
 }
 
-/* Where the driver gives no reasons, a reading at its limit is one. */
+/* Where the driver gives no reasons, a reading at its limit is one. Some leave out a lowered cap even so. */
 static unsigned reasons_in(const struct card *card, size_t age)
 {
     const double reasons = series_at(card->recent, GPU_THROTTLE, age);
+    const unsigned at_cap =
+        series_at(card->recent, GPU_POWER, age) >= 0.97 * card->now[GPU_POWER_LIMIT] ? THROTTLE_POWER_CAP : 0;
 
     if (!isnan(reasons))
-        return throttle_bits(reasons);
+        return throttle_bits(reasons) | (card->now[GPU_POWER_LIMIT] < card->now[GPU_POWER_DEFAULT] ? at_cap : 0);
     if (isnan(card->now[GPU_CLOCK_MAX]))
         return 0;
-    return (series_at(card->recent, GPU_POWER, age) >= 0.97 * card->now[GPU_POWER_LIMIT] ? THROTTLE_POWER_CAP : 0) |
+    return at_cap |
            (series_at(card->recent, GPU_TEMP, age) >= fmin(card->now[GPU_TEMP_LIMIT], card->now[GPU_TEMP_SLOWDOWN]) ||
                     series_at(card->recent, GPU_TEMP_JUNCTION, age) >= card->now[GPU_TEMP_JUNCTION_LIMIT]
                 ? THROTTLE_SW_THERMAL
@@ -155,7 +158,8 @@ static bool found_too_hot(struct inquiry *q, const struct card *card)
     const struct slowdown heat = measure_slowdown(q, card, THROTTLE_SW_THERMAL);
     /* Some laptops leave the flag on while cool. Memory can be hot unseen, so a deep cut still counts. */
     const bool cool =
-        fmax(series_max(card->recent, GPU_TEMP), card->now[GPU_TEMP_MEM]) < raise_or_keep(q, WARM_C, WARM_C - 5);
+        fmax(series_max(card->recent, GPU_TEMP), card->now[GPU_TEMP_MEM]) < raise_or_keep(q, WARM_C, WARM_C - 5) &&
+        !(card->now[GPU_TEMP_JUNCTION] >= WARM_C + HOT_SPOT_ABOVE_C);
 
     if (!is_usual(q, heat) ||
         !(isnan(heat.loss_pct) ? !cool : above(q, heat.loss_pct, cool ? T_CLOCK_LOW : T_CLOCK_LOSS)))
@@ -298,7 +302,7 @@ static enum outcome check_held_low(struct inquiry *q, const struct card *card)
                  drawn = card_power_pct(card);
     const unsigned bits = throttle_bits(v[GPU_THROTTLE]);
 
-    if (isnan(loss) || isnan(util) || isnan(v[GPU_POWER]))
+    if (isnan(loss) || isnan(util) || (isnan(v[GPU_POWER]) && !(bits & THROTTLE_APPLICATION_CLOCKS)))
         return BLIND;
     /* Low power backs up the clock reading. Without a limit to judge it by, the clock must be lower still. */
     if (!card->in_use || util < raise_or_keep(q, BUSY_PCT, 65) ||

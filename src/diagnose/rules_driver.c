@@ -22,6 +22,15 @@ static const struct {
     [FAULT_BAD_INFOROM] = { "lost", "lost", power_cycle },
 };
 
+static size_t hung_cards(const struct scene *scene)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < scene->card_count; i++)
+        count += scene->cards[i].gpu->fault == FAULT_HUNG;
+    return count;
+}
+
 static void found_loss(struct inquiry *q, const struct card *card, enum gpu_fault fault)
 {
     const struct gpu *gpu = card->gpu;
@@ -31,6 +40,9 @@ static void found_loss(struct inquiry *q, const struct card *card, enum gpu_faul
     SUMMARY(f, "%s", losses[fault].summary);
     if (losses[fault].advice)
         ADVICE(f, "%s", losses[fault].advice);
+    else if (fault == FAULT_HUNG && hung_cards(q->scene) > 1)
+        ADVICE(f, "One hung GPU can hold up the whole driver. The kernel log (dmesg) may say which. Stop the jobs and "
+                  "reboot.");
     else if (card->now[GPU_RECOVERY_ACTION] == RECOVERY_REBOOT)
         ADVICE(f, "Stop the jobs and reboot: the driver says that a reset will not do.");
     else
@@ -112,7 +124,9 @@ static enum outcome check_lost(struct inquiry *q)
     }
     for (size_t at = 0; event_next(q->scene, is_loss, markers_share_card, &at, &event);)
         found_logged_loss(q, &event);
-    found_source_fault(q, SOURCE_DRIVER_STUCK, "No GPU can be reached", "Look in the kernel log (dmesg), then reboot.");
+    if (q->finding_count == 0)
+        found_source_fault(q, SOURCE_DRIVER_STUCK, "No GPU can be reached",
+                           "Look in the kernel log (dmesg), then reboot.");
     return q->finding_count ? FOUND : QUIET;
 }
 

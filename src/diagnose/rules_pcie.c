@@ -3,7 +3,7 @@
 #include "diagnose/events.h"
 #include "diagnose/signs.h"
 
-enum { FULL_SPEED_PSTATE = 2, SURE_LOAD_PCT = 50, SEVERAL_ERRORS = 3 };
+enum { FULL_SPEED_PSTATE = 2, SURE_LOAD_PCT = 50, SURE_FRAMES = 3, SEVERAL_ERRORS = 3 };
 
 static double busier_direction_pct(const struct card *card, size_t age)
 {
@@ -38,7 +38,7 @@ static struct words link_words(double generation, double lanes)
     return words;
 }
 
-static void found_degraded(struct inquiry *q, const struct card *card, size_t age, double traffic_pct)
+static struct finding *found_degraded(struct inquiry *q, const struct card *card, size_t age, double traffic_pct)
 {
     const double *v = card->now;
     const double gen = series_at(card->recent, GPU_PCIE_GEN, age), width = series_at(card->recent, GPU_PCIE_WIDTH, age);
@@ -69,11 +69,12 @@ static void found_degraded(struct inquiry *q, const struct card *card, size_t ag
     if (!isnan(traffic_pct))
         cite_fact(&f->hint, "pcie_use_pct", traffic_pct, "traffic peaks at %.0f%% of what the link now carries",
                   traffic_pct);
+    return f;
 }
 
 static enum outcome check_degraded(struct inquiry *q, const struct card *card)
 {
-    size_t loaded = 0, degraded = 0, newest = 0;
+    size_t loaded = 0, degraded = 0, in_a_row = 0, newest = 0;
     double traffic_pct = NAN;
 
     if (isnan(card->now[GPU_PCIE_WIDTH_MAX]) && isnan(card->now[GPU_PCIE_GEN_MAX]))
@@ -84,14 +85,21 @@ static enum outcome check_degraded(struct inquiry *q, const struct card *card)
         loaded++;
         if (is_narrow_in(card, age) || is_slow_in(card, age)) {
             degraded++;
+            in_a_row++;
             newest = age;
             traffic_pct = fmax(traffic_pct, busier_direction_pct(card, age));
+        } else {
+            in_a_row = 0;
         }
     }
+
     /* A link that is still waking up is slow for a moment; a bad one stays so. */
-    if (degraded < (card->recent.frames > 2 ? 2 : 1) || (double)degraded < raise_or_keep(q, 0.75, 0.3) * (double)loaded)
+    const bool usually = degraded >= (card->recent.frames > 2 ? 2 : 1) &&
+                         (double)degraded >= raise_or_keep(q, 0.75, 0.3) * (double)loaded;
+
+    if (!usually && in_a_row < SURE_FRAMES)
         return QUIET;
-    found_degraded(q, card, newest, traffic_pct);
+    found_degraded(q, card, newest, traffic_pct)->proven |= in_a_row >= SURE_FRAMES && q->scene->concluding;
     return FOUND;
 }
 

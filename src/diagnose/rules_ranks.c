@@ -163,7 +163,7 @@ static enum outcome check_straggler(struct inquiry *q, const struct card *card)
 
     if (!rest_work || 2 * rest.count < (double)work->card_count)
         return QUIET;
-    if (busy && above(q, 100 * (1 - card->clock / rest.least_clock), T_STRAGGLER)) {
+    if (busy && above(q, 100 * (1 - fmax(card->clock, card->now[GPU_CLOCK]) / rest.least_clock), T_STRAGGLER)) {
         f = found_straggler(q, card, &rest, 0);
         SUMMARY(f, "it holds up %s: it runs at %.0f MHz, and the job's other GPUs at %.0f or more", name, card->clock,
                 rest.least_clock);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LOADING_MB = 512, WORKING_POWER_PCT = 40, GAME_PCT = 30 };
+enum { LOADING_MB = 512, EMPTY_MB = 16, WORKING_POWER_PCT = 55, GAME_PCT = 30 };
 
 static void measure_load(struct card *card)
 {
@@ -35,7 +35,7 @@ static void build_card(const struct scene *scene, struct card *card, const struc
     card->power = series_mean(card->recent, GPU_POWER);
     card->loading = used - series_at(card->recent, GPU_VRAM_USED, card->recent.frames - 1) > LOADING_MB &&
                     used >= series_max(card->recent, GPU_VRAM_USED);
-    card->in_use = !(used < SMALL_CLIENT_MB) || card_power_pct(card) > WORKING_POWER_PCT;
+    card->in_use = !(used < EMPTY_MB) || card_power_pct(card) > WORKING_POWER_PCT;
     measure_load(card);
 }
 

@@ -28,8 +28,8 @@ const struct metric_table node_metrics = { node_rows, NODE_METRIC_COUNT };
 const struct metric_table port_metrics = { port_rows, PORT_METRIC_COUNT };
 
 const char *const throttle_reason_names[THROTTLE_REASON_COUNT] = {
-    "idle",       "clock setting",    "power cap",   "hardware slowdown", "sync boost",
-    "sw thermal", "hardware thermal", "power brake", "display clock",
+    "idle", "clock setting", "power cap",   "hardware slowdown", "sync boost",
+    "heat", "overheating",   "power brake", "display clock",
 };
 
 int metric_find(const struct metric_table *table, const char *name)

@@ -391,6 +391,8 @@ static void mix_troubles(struct stage *s)
     GPU(6)[GPU_DRAM_ACTIVE] = 84;
     GPU(6)[GPU_TENSOR_ACTIVE] = 7;
     stage_load(s, 7, 0);
+    GPU(7)[GPU_VRAM_USED] = s->snapshot->procs[7].value[PROC_VRAM] = s->snapshot->jobs[4].value[JOB_VRAM] = 14200;
+    s->snapshot->procs[7].value[PROC_CPU] = s->snapshot->jobs[4].value[JOB_CPU] = 0;
 }
 
 static void empty_node(struct stage *s)
