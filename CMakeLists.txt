@@ -22,6 +22,10 @@ endif()
 if(GPUWHY_SANITIZE)
   add_compile_options(-fsanitize=${GPUWHY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GPUWHY_SANITIZE})
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+    # Loops end at array + count, and clang alone counts NULL + 0, for an empty array, as an overflow.
+    add_compile_options(-fno-sanitize=pointer-overflow)
+  endif()
 endif()
 
 # Libraries are linked statically where the system has the archive; only libc must be dynamic, to load drivers.

@@ -2,10 +2,10 @@
 
 #include "model/text.h"
 #include "os/clock.h"
+#include "os/stream.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
 /* A terminal's one line is drawn over; a log gets a new line each time. */
 static const double redraw_s = 0.25, log_line_s = 5;
@@ -13,7 +13,7 @@ enum { LINE_WIDTH = 60 };
 
 struct progress progress_start(const char *doing)
 {
-    const bool on_terminal = isatty(2);
+    const bool on_terminal = os_is_terminal(OS_STDERR);
     const double now = os_monotonic();
 
     return (struct progress){ .doing = doing,

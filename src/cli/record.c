@@ -3,10 +3,10 @@
 #include "cli/monitor.h"
 #include "os/clock.h"
 #include "os/interrupt.h"
+#include "os/stream.h"
 
 #include <errno.h>
 #include <math.h>
-#include <unistd.h>
 
 /* What the user was last told. */
 struct told {
@@ -71,7 +71,7 @@ int command_record(const struct options *options)
     if (!monitor)
         return EXIT_USAGE;
     os_interrupts_ring(monitor_bell(monitor));
-    if (isatty(2))
+    if (os_is_terminal(OS_STDERR))
         tell_user("recording to %s; Ctrl-C stops", logging.log);
     record(monitor, &logging);
 

@@ -173,7 +173,7 @@ static const struct report *make_report(struct diagnoser *d)
             jobs_pending |= rules[i]->check_job && d->scene.watched_s < TOO_EARLY_S && !snapshot_is_import(d->snapshot);
         }
     }
-    verdict_give(report, d->verdicts, &d->scene, jobs_pending);
+    verdict_give(report, d->verdicts, &d->scene, d->settings, jobs_pending);
     return report;
 }
 

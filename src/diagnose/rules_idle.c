@@ -176,10 +176,16 @@ static enum outcome check_unexplained(struct inquiry *q, const struct card *card
 
     f->proven = too_early;
     f->weight = -card->load;
-    WHY(f, too_early ? "%.0f%% busy, watching why" : "%.0f%% busy, cause unseen", card->load);
+    WHY(f,
+        too_early && !snapshot_is_import(q->scene->snapshot) ? "%.0f%% busy, watching why"
+                                                             : "%.0f%% busy, cause unseen",
+        card->load);
     SUMMARY(f, "only %.0f%% busy, and %s", card->load,
             too_early ? "it takes a few seconds of readings to tell why" : "nothing that gpuwhy can see explains it");
-    if (too_early)
+    if (snapshot_is_import(q->scene->snapshot))
+        ADVICE(f, "This file does not show the job's threads and limits, where most causes lie. Run `gpuwhy check` on "
+                  "that machine.");
+    else if (too_early)
         ADVICE(f, "Watch it for longer: gpuwhy check --for 10s.");
     else if (!card->work && host && host->remedy[0])
         ADVICE(f, "gpuwhy cannot see the job, where most causes lie. %s", host->remedy);

@@ -221,15 +221,22 @@ static double idle_rdma_ports(const struct snapshot *snapshot, double socket_rat
     return traffic < socket_rate / 20 ? up : 0;
 }
 
+/* A collective sends about as much as it receives. Downloads, uploads and network file systems go one way. */
+static double exchanged_rate(const struct work *work)
+{
+    const double both = series_mean(work->recent, JOB_NET), sent = series_mean(work->recent, JOB_NET_SENT);
+    const double files = fmax(0, series_mean(work->recent, JOB_READ)) + fmax(0, series_mean(work->recent, JOB_WRITE));
+
+    return fmin(sent, both - sent) < both / 10 ? 0 : both - files;
+}
+
 static enum outcome check_fallback(struct inquiry *q, const struct work *work)
 {
     if (work->card_count < 2)
         return QUIET;
 
     const struct card *card = work->cards[0];
-    /* What comes from a network file system is no collective. */
-    const double net = series_mean(work->recent, JOB_NET) - fmax(0, series_mean(work->recent, JOB_READ)) -
-                       fmax(0, series_mean(work->recent, JOB_WRITE));
+    const double net = exchanged_rate(work);
     const double local = series_mean(work->recent, JOB_LOOPBACK);
     const double ports = above(q, net / 1e6, T_SOCKET_RATE) ? idle_rdma_ports(q->scene->snapshot, net) : 0;
     const bool links_idle = above(q, local / 1e6, T_SOCKET_RATE) && card->now[GPU_NVLINK_ACTIVE] > 0 &&
@@ -273,7 +280,7 @@ const struct rule network_fallback = {
     .absorbs = { &collective_stall, &sm_underfilled, &single_thread_bound, &potential_cpu_bound_preprocessing },
     .severity = "warning",
     .fires_on = "A multi-GPU job's traffic goes over sockets, while RDMA ports or NVLink sit idle and its GPUs wait.",
-    .quiet_on = "A machine without such hardware; traffic that is the job's file I/O.",
+    .quiet_on = "A machine without such hardware; traffic that goes one way, or is the job's file I/O.",
     .signals = "the job's net_bytes_per_s and loopback_bytes_per_s; rdma_ports[]; nvlink_tx_bytes_per_s",
     .remedy = "Make NCCL find the RDMA devices: NCCL_DEBUG=INFO says why it did not.",
     .thresholds = { T_SOCKET_RATE, T_STARVED },

@@ -18,7 +18,7 @@ static const char *const mood_words[MOOD_COUNT] = {
     [SILENT] = "not answering",
 };
 
-static enum mood mood_of(const struct card *card)
+static enum mood mood_of(const struct card *card, const struct settings *settings)
 {
     if (card->gpu->state != GPU_OK)
         return card->gpu->state == GPU_ASLEEP ? ASLEEP : SILENT;
@@ -34,7 +34,7 @@ static enum mood mood_of(const struct card *card)
         return card->computes ? LOADED_IDLE : IDLE;
     if (card->work && card->work->takes_turns)
         return TAKING_TURNS;
-    return card->load >= thresholds[T_UNDERUSED].value ? BUSY : LIGHT;
+    return card->load >= settings->threshold[T_UNDERUSED] ? BUSY : LIGHT;
 }
 
 static enum status status_of(const struct hint *hint)
@@ -44,10 +44,8 @@ static enum status status_of(const struct hint *hint)
     return statuses[hint->severity];
 }
 
-static void judge_gpu(const struct report *report, const struct card *card, struct gpu_verdict *verdict)
+static void judge_gpu(const struct report *report, const struct card *card, enum mood mood, struct gpu_verdict *verdict)
 {
-    const enum mood mood = mood_of(card);
-
     *verdict = (struct gpu_verdict){ .status = mood == SILENT ? STATUS_UNKNOWN : STATUS_OK };
     for (size_t i = 0; i < report->hint_count && !verdict->hint; i++) {
         const struct hint *hint = &report->hints[i];
@@ -124,15 +122,18 @@ static void say_hint(struct report *report, const struct hint *hint)
     TEXT_COPY(report->advice, hint->advice);
 }
 
-void verdict_give(struct report *report, struct gpu_verdict *verdicts, const struct scene *scene, bool jobs_pending)
+void verdict_give(struct report *report, struct gpu_verdict *verdicts, const struct scene *scene,
+                  const struct settings *settings, bool jobs_pending)
 {
     const struct source_status *unreadable = unreadable_driver(scene->snapshot);
     const struct hint *first = report->hint_count && !hint_is_aside(report->hints) ? report->hints : NULL;
     size_t moods[MOOD_COUNT] = { 0 };
 
     for (size_t i = 0; i < scene->card_count; i++) {
-        judge_gpu(report, &scene->cards[i], &verdicts[i]);
-        moods[mood_of(&scene->cards[i])]++;
+        const enum mood mood = mood_of(&scene->cards[i], settings);
+
+        judge_gpu(report, &scene->cards[i], mood, &verdicts[i]);
+        moods[mood]++;
     }
     report->status = STATUS_OK;
     report->advice[0] = '\0';

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "diagnose/scene.h"
+#include "diagnose/settings.h"
 #include "model/report.h"
 
 /* Fills the report's status, headline and advice, and one verdict for each card, from the report's hints. */
-void verdict_give(struct report *report, struct gpu_verdict *verdicts, const struct scene *scene, bool jobs_pending);
+void verdict_give(struct report *report, struct gpu_verdict *verdicts, const struct scene *scene,
+                  const struct settings *settings, bool jobs_pending);

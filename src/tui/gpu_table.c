@@ -31,7 +31,7 @@ static const struct column all_columns[GPU_COLUMN_COUNT] = {
     [COLUMN_POWER_METER] = { "", 6, 20, .rank = 10 },
     [COLUMN_CLOCK] = { "MHz", 4, .rank = 5, .right = true },
     [COLUMN_PCIE] = { "PCIE", 8, .rank = 12 },
-    [COLUMN_WHY] = { "WHY", WHY_WIDTH, 36 },
+    [COLUMN_WHY] = { "WHY", WHY_WIDTH, 36, .rank = 0 },
 };
 
 /* Columns that are left out when no GPU has their reading. */

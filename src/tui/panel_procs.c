@@ -17,7 +17,7 @@ static const struct column all_columns[FIELD_COUNT] = {
     [FIELD_VRAM] = { "VRAM", 5, .rank = 1, .right = true },
     [FIELD_CPU] = { "CPU", 5, .rank = 5, .right = true },
     [FIELD_RSS] = { "RSS", 5, .rank = 7, .right = true },
-    [FIELD_COMMAND] = { "COMMAND", 24, 1000 },
+    [FIELD_COMMAND] = { "COMMAND", 24, 1000, .rank = 0 },
 };
 
 static int find_chosen(const struct ui *ui)

@@ -10,10 +10,10 @@ from support.drmtree import AMD, Card
 from support.proctree import Tree
 
 SAMPLES = product.SHARED / "samples"
-if not (SAMPLES / "sysfs").is_dir():
-    pytest.skip(f"there are no samples in {SAMPLES}", allow_module_level=True)
+PRESENT = (SAMPLES / "sysfs").is_dir()
+pytestmark = pytest.mark.skipif(not PRESENT, reason=f"there are no samples in {SAMPLES}")
 
-EXPECTED = json.loads((SAMPLES / "sysfs/expected.json").read_text())
+EXPECTED = json.loads((SAMPLES / "sysfs/expected.json").read_text()) if PRESENT else {}
 INTEGRATED = {"phoenix", "vangogh", "cometlake", "tigerlake"}
 # The link to the slot, which is not always the one in the GPU's own files. The other cards have none that is known.
 LINKS = {

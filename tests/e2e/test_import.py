@@ -371,3 +371,10 @@ def test_real_healthy_captures_alone_and_together():
             assert not re.search("skipped|cut off", notes(report)), paths
             encodes = re.match("rtx2080.*load", table.name) and paths != [table]
             assert ("video-engine-bound" in [hint["name"] for hint in report["hints"]]) == bool(encodes), paths
+
+
+def test_a_converted_header_gives_its_column_its_unit(save):
+    gpu = explain(save("index, memory.used [GiB], memory.total [GiB], utilization.gpu [%]\n0, 61.5, 80 GiB, 97\n"))[
+        "gpus"
+    ][0]
+    assert (gpu["vram_used_mb"], gpu["vram_total_mb"]) == (62976, 81920)

@@ -35,12 +35,12 @@ static void parse_as_cgroups(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     char *text = fuzz_string(bytes, length);
-    double external = 0, loopback = 0;
+    const struct network_bytes network = procfs_network_bytes(text);
 
     parse_as_process(text, length);
     parse_as_cgroups(text);
-    procfs_network_bytes(text, &external, &loopback);
-    REQUIRE(!(external < 0) && !(loopback < 0) && !(peer_path_redirects(bytes, length) > 1));
+    REQUIRE(!(network.received < 0) && !(network.sent < 0) && !(network.loopback < 0) &&
+            !(peer_path_redirects(bytes, length) > 1));
     free(text);
     return 0;
 }

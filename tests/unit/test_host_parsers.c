@@ -91,16 +91,15 @@ TEST(each_controller_has_its_own_path)
 
 TEST(network_bytes_are_counted_once)
 {
-    double external = 0, loopback = 0;
+    const struct network_bytes bytes = procfs_network_bytes(
+        "Inter-| Receive | Transmit\n face |bytes\n"
+        "    lo: 70 0 0 0 0 0 0 0 70 0\n  eth0:100 0 0 0 0 0 0 0 20 0\n   ib0: 3 0 0 0 0 0 0 0 4 0\n"
+        " bond0: 100 0 0 0 0 0 0 0 20 0\neth0.7: 100 0 0 0 0 0 0 0 20 0\n");
 
-    procfs_network_bytes("Inter-| Receive | Transmit\n face |bytes\n"
-                         "    lo: 70 0 0 0 0 0 0 0 70 0\n  eth0:100 0 0 0 0 0 0 0 20 0\n   ib0: 3 0 0 0 0 0 0 0 4 0\n"
-                         " bond0: 100 0 0 0 0 0 0 0 20 0\neth0.7: 100 0 0 0 0 0 0 0 20 0\n",
-                         &external, &loopback);
-    assert_near(external, 127, 0);
-    assert_near(loopback, 70, 0);
-    procfs_network_bytes("", &external, &loopback);
-    assert_unknown(external);
+    assert_near(bytes.received, 103, 0);
+    assert_near(bytes.sent, 24, 0);
+    assert_near(bytes.loopback, 70, 0);
+    assert_unknown(procfs_network_bytes("").sent);
 }
 
 TEST(cpu_lists_are_read_and_written_as_ranges)

@@ -44,6 +44,7 @@ TWEAK(no_cpu_to_spare, NODE[NODE_CPUS] = 2)
 TWEAK(threads_do_not_wait, JOB[JOB_CPU_WAIT] = 2)
 TWEAK(shm_hardly_used, JOB[JOB_SHM_USED] = 3 * MIB)
 TWEAK(no_rdma, s->snapshot->port_count = 0)
+TWEAK(downloads, JOB[JOB_NET_SENT] = JOB[JOB_NET] / 100)
 TWEAK(reads_its_data, JOB[JOB_READ] = JOB[JOB_NET])
 TWEAK(writes_a_checkpoint, JOB[JOB_WRITE] = 300 * MIB)
 TWEAK(reads_a_terminal, JOB[JOB_INTERACTIVE] = 1)
@@ -98,7 +99,7 @@ static const struct {
     { &cpu_affinity_narrow, { busy_anyway, no_cpu_to_spare } },
     { &cpu_contention, { busy_anyway, threads_do_not_wait } },
     { &shm_full, { shm_hardly_used } },
-    { &network_fallback, { no_rdma, reads_its_data } },
+    { &network_fallback, { no_rdma, reads_its_data, downloads } },
     { &collective_stall, { writes_a_checkpoint, reads_a_terminal, no_process, arithmetic_without_memory } },
     { &model_on_cpu, { busy_anyway, polls_on_one_core } },
     { &potential_io_bound_pipeline, { busy_anyway, another_jobs_io, model_loading } },

@@ -12,6 +12,7 @@ static const double ROUND_S = 0.09;
 struct csv {
     const struct field *fields[MAX_COLUMNS];
     bool has_unit[MAX_COLUMNS];
+    const char *larger_units[MAX_COLUMNS]; /* where the header was converted from nvidia-smi's own */
     size_t column_count;
     char separator;
     bool has_identity;
@@ -97,6 +98,9 @@ static bool take_header(struct csv *csv, struct sheet *sheet, const char *text)
         const struct field *field = csv->fields[i] = field_of(csv->cells[i]);
 
         csv->has_unit[i] = strchr(csv->cells[i], '[');
+        csv->larger_units[i] = strcasestr(csv->cells[i], "[GiB]")   ? "GiB"
+                               : strcasestr(csv->cells[i], "[GHz]") ? "GHz"
+                                                                    : NULL;
         csv->has_identity |= field && field->id >= FIELD_INDEX && field->id <= FIELD_PCI;
     }
     sheet_begin(sheet, &smi_csv_format);
@@ -155,9 +159,14 @@ static void read_cells(const struct csv *csv, struct row *row)
     for (size_t i = 0; i < csv->column_count; i++) {
         const struct field *field = csv->fields[i];
         const char *cell = csv->cells[i];
+        char with_unit[48];
 
         if (!field)
             continue;
+        if (field->id < NUMBER_FIELD_COUNT && csv->larger_units[i] && ends_in_digit(cell)) {
+            TEXT_FORMAT(with_unit, "%s %s", cell, csv->larger_units[i]);
+            cell = with_unit;
+        }
         if (field->id == FIELD_TIME)
             row->time = cell;
         else if (field->id == FIELD_HOST && !is_no_value(cell))

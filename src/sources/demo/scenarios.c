@@ -205,6 +205,7 @@ static void use_sockets(struct stage *s)
 {
     stage_load_all(s, 52);
     JOB[JOB_NET] = 2.9e9;
+    JOB[JOB_NET_SENT] = 1.4e9;
     for (size_t i = 0; i < s->snapshot->port_count; i++)
         s->snapshot->ports[i].value[PORT_TRAFFIC] = 0;
 }

@@ -219,11 +219,11 @@ static bool repeats_traffic(const char *name, size_t length)
     return memchr(name, '.', length) != NULL;
 }
 
-void procfs_network_bytes(const char *text, double *external, double *loopback)
+struct network_bytes procfs_network_bytes(const char *text)
 {
     enum { RECEIVED = 0, SENT = 8 };
+    struct network_bytes bytes = { NAN, NAN, NAN };
 
-    *external = *loopback = NAN;
     for (const char *line = text; line; line = procfs_next_line(line)) {
         const char *name = skip_blanks(line);
         const size_t length = strcspn(name, ":\n");
@@ -232,11 +232,14 @@ void procfs_network_bytes(const char *text, double *external, double *loopback)
         if (name[length] != ':')
             continue;
         procfs_numbers(name + length + 1, column, COUNT_OF(column));
-        if (isnan(*external))
-            *external = 0;
-        if (text_after(name, "lo:"))
-            *loopback = column[SENT];
-        else if (!repeats_traffic(name, length))
-            *external += column[RECEIVED] + column[SENT];
+        if (isnan(bytes.sent))
+            bytes.received = bytes.sent = 0;
+        if (text_after(name, "lo:")) {
+            bytes.loopback = column[SENT];
+        } else if (!repeats_traffic(name, length)) {
+            bytes.received += column[RECEIVED];
+            bytes.sent += column[SENT];
+        }
     }
+    return bytes;
 }

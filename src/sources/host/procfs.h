@@ -43,5 +43,10 @@ double procfs_stalled_seconds(const char *text);
 const char *procfs_variable(const char *environment, size_t length, const char *name);
 /* A process's path in the hierarchy of a cgroup v1 controller, or for "" in the v2 hierarchy. */
 bool procfs_cgroup_path(const char *text, const char *controller, char *out, size_t size);
-/* From net/dev: bytes sent and received by the interfaces that lead off the host, and bytes sent over loopback. */
-void procfs_network_bytes(const char *text, double *external, double *loopback);
+struct network_bytes {
+    double received, sent; /* by the interfaces that lead off the host */
+    double loopback;       /* sent */
+};
+
+/* From net/dev. */
+struct network_bytes procfs_network_bytes(const char *text);

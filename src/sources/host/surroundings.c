@@ -16,7 +16,7 @@ struct namespace_use {
     unsigned used_tick, readings;
     double read_at;
     struct kept_file network_file;
-    struct rate external, loopback;
+    struct rate received, sent, loopback;
     double shm_used, shm_total;
 };
 
@@ -41,14 +41,15 @@ static struct namespace_use *find_or_add(struct surroundings *all, const char na
 
 static void read_network(struct namespace_use *use, struct reader *reader, const struct process *process)
 {
-    double external = NAN, loopback = NAN;
-
     if (reader_read(reader, &use->network_file, reader->scratch, SCRATCH_SIZE, "/proc/%d/net/dev", process->pid) < 0 &&
         !process->identity.owner.container[0])
         os_read(reader->scratch, SCRATCH_SIZE, reader->root, "/proc/net/dev");
-    procfs_network_bytes(reader->scratch, &external, &loopback);
-    rate_update(&use->external, external, reader->now);
-    rate_update(&use->loopback, loopback, reader->now);
+
+    const struct network_bytes bytes = procfs_network_bytes(reader->scratch);
+
+    rate_update(&use->received, bytes.received, reader->now);
+    rate_update(&use->sent, bytes.sent, reader->now);
+    rate_update(&use->loopback, bytes.loopback, reader->now);
 }
 
 static void read_shm(struct namespace_use *use, const char *root, const struct process *process)
@@ -90,7 +91,8 @@ void surroundings_measure(struct surroundings *all, struct reader *reader, struc
     if (is_due(use, reader, process))
         read_network(use, reader, process);
     use->used_tick = reader->tick;
-    value[JOB_NET] = rate_per_second(&use->external);
+    value[JOB_NET_SENT] = rate_per_second(&use->sent);
+    value[JOB_NET] = value[JOB_NET_SENT] + rate_per_second(&use->received);
     value[JOB_LOOPBACK] = rate_per_second(&use->loopback);
 
     use = find_or_add(all, identity->mount_namespace);
