@@ -222,12 +222,12 @@ static double idle_rdma_ports(const struct snapshot *snapshot, double socket_rat
 }
 
 /* A collective sends about as much as it receives. Downloads, uploads and network file systems go one way. */
-static double exchanged_rate(const struct work *work)
+static double exchanged_rate(const struct inquiry *q, const struct work *work)
 {
     const double both = series_mean(work->recent, JOB_NET), sent = series_mean(work->recent, JOB_NET_SENT);
     const double files = fmax(0, series_mean(work->recent, JOB_READ)) + fmax(0, series_mean(work->recent, JOB_WRITE));
 
-    return fmin(sent, both - sent) < both / 10 ? 0 : both - files;
+    return fmin(sent, both - sent) < both * raise_or_keep(q, 0.1, 0.05) ? 0 : both - files;
 }
 
 static enum outcome check_fallback(struct inquiry *q, const struct work *work)
@@ -236,7 +236,7 @@ static enum outcome check_fallback(struct inquiry *q, const struct work *work)
         return QUIET;
 
     const struct card *card = work->cards[0];
-    const double net = exchanged_rate(work);
+    const double net = exchanged_rate(q, work);
     const double local = series_mean(work->recent, JOB_LOOPBACK);
     const double ports = above(q, net / 1e6, T_SOCKET_RATE) ? idle_rdma_ports(q->scene->snapshot, net) : 0;
     const bool links_idle = above(q, local / 1e6, T_SOCKET_RATE) && card->now[GPU_NVLINK_ACTIVE] > 0 &&

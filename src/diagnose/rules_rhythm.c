@@ -14,7 +14,8 @@ struct rhythm {
 
 static bool is_gap(struct series series, size_t age)
 {
-    return series_load(series, age) < GAP_PCT;
+    /* Utilization alone settles most frames, and this is asked of each frame of the hour. */
+    return !(series_at(series, GPU_UTIL, age) >= GAP_PCT) && series_load(series, age) < GAP_PCT;
 }
 
 /* The length of the gap that starts at that age; unknown while it is under way. */

@@ -87,8 +87,11 @@ struct growth series_growth(struct series series, int column)
 
 double series_load(struct series series, size_t age)
 {
+    const double util = series_at(series, GPU_UTIL, age);
     double values[GPU_METRIC_COUNT];
 
+    if (!isnan(util))
+        return fmax(util, fmax(series_at(series, GPU_ENCODER, age), series_at(series, GPU_DECODER, age)));
     for (size_t i = 0; i < GPU_LOAD_INPUT_COUNT; i++)
         values[gpu_load_inputs[i]] = series_at(series, gpu_load_inputs[i], age);
     return gpu_load_from(values);

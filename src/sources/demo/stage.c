@@ -104,11 +104,11 @@ static void add_member(struct stage *stage, const struct job *job, int pid, int 
 
 struct job *stage_add_job(struct stage *stage, const char *name, const char *user, int pid)
 {
-    static const enum job_metric zeroes[] = { JOB_VRAM,       JOB_RSS,          JOB_THREADS,      JOB_WORKERS,
-                                              JOB_CPU,        JOB_CPU_WAIT,     JOB_IO_WAIT,      JOB_BUSY_THREADS,
-                                              JOB_WORKER_CPU, JOB_BUSY_WORKERS, JOB_READ,         JOB_WRITE,
-                                              JOB_NET,        JOB_LOOPBACK,     JOB_MEM_PRESSURE, JOB_SWAP,
-                                              JOB_THROTTLED,  JOB_MAJOR_FAULTS };
+    static const enum job_metric zeroes[] = { JOB_VRAM,       JOB_RSS,          JOB_THREADS,     JOB_WORKERS,
+                                              JOB_CPU,        JOB_CPU_WAIT,     JOB_IO_WAIT,     JOB_BUSY_THREADS,
+                                              JOB_WORKER_CPU, JOB_BUSY_WORKERS, JOB_READ,        JOB_WRITE,
+                                              JOB_NET,        JOB_NET_SENT,     JOB_LOOPBACK,    JOB_MEM_PRESSURE,
+                                              JOB_SWAP,       JOB_THROTTLED,    JOB_MAJOR_FAULTS };
     struct job *job = snapshot_add_job(stage->snapshot, name);
     char cpus[16];
 
