@@ -6,7 +6,6 @@ import itertools
 import os
 import random
 import tempfile
-import threading
 import time
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Callable, Iterator, Optional, Sequence
 
 from support import product
+from support.background import repeating
 from support.cards import Card
 from support.driver import Driver, Gpu, Noisy, Signal, Value
 from support.proctree import Process, Tree
@@ -145,20 +145,10 @@ class Rig:
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:
-        done, began = threading.Event(), time.monotonic()
-
-        def keep_up() -> None:
-            while (self.tickers or self.events) and not done.wait(TICK_S):
-                self._advance(time.monotonic() - began)
-
+        began = time.monotonic()
         self._advance(0)
-        thread = threading.Thread(target=keep_up)
-        thread.start()
-        try:
+        with repeating(lambda: self._advance(time.monotonic() - began), TICK_S):
             yield
-        finally:
-            done.set()
-            thread.join()
 
 
 def hold(gpu: Gpu, pid: int) -> Gpu:

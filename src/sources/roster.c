@@ -33,7 +33,7 @@ struct seat {
     double stale_since;  /* when its reads began to return without readings */
     enum gpu_state answering;
     int index;
-    bool listed, leads, survey_is_late;
+    bool listed, survey_is_late;
 };
 
 struct roster {
@@ -109,7 +109,6 @@ void roster_list(struct roster *roster, const struct source *source, void *self,
             seat->self = self;
         seat->device = survey->devices[i];
         seat->listed = true;
-        seat->leads = source == roster->leader;
         seat->survey_is_late = survey_is_late;
     }
 }
@@ -152,10 +151,10 @@ static void number_seats(struct roster *roster)
     struct gpu_set taken = { 0 };
 
     for (size_t i = 0; i < roster->count; i++)
-        if (roster->seats[i]->listed && roster->seats[i]->leads)
+        if (roster->seats[i]->listed && roster->seats[i]->source == roster->leader)
             claim(roster->seats[i], roster->seats[i]->device.identity.index, &taken);
     for (size_t i = 0; i < roster->count; i++)
-        if (roster->seats[i]->listed && !roster->seats[i]->leads)
+        if (roster->seats[i]->listed && roster->seats[i]->source != roster->leader)
             claim(roster->seats[i], roster->seats[i]->index, &taken);
     for (size_t i = 0; i < roster->count; i++)
         for (int index = 0; roster->seats[i]->listed && roster->seats[i]->index < 0; index++)

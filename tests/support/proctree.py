@@ -18,6 +18,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Optional
 
+from support.background import repeating
+
 TICKS = 100
 UPTIME_S = 10_000
 PERIODS_PER_S = 10
@@ -124,19 +126,8 @@ class Tree:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        done = threading.Event()
-
-        def keep_up() -> None:
-            while not done.wait(0.03):
-                self.advance()
-
-        thread = threading.Thread(target=keep_up)
-        thread.start()
-        try:
+        with repeating(self.advance, 0.03):
             yield
-        finally:
-            done.set()
-            thread.join()
 
     def _folder(self, controller: str, cgroup: str) -> str:
         return "sys/fs/cgroup" + ("" if self.cgroup_version == 2 else f"/{controller}") + cgroup

@@ -4,9 +4,7 @@
 #include "diagnose/diagnoser.h"
 #include "sources/demo/stage.h"
 
-/* The readings of GPU i, and of the first job, for a function that is given `struct stage *s`. */
-#define GPU(i) (s->snapshot->gpus[i].value)
-#define JOB (s->snapshot->jobs[0].value)
+/* Beside stage.h's GPU and JOB. */
 #define NODE (s->snapshot->node)
 
 typedef void tweak(struct stage *s);

@@ -5,10 +5,6 @@
 
 #include <math.h>
 
-/* The readings of GPU i, and of the first job. */
-#define GPU(i) (s->snapshot->gpus[i].value)
-#define JOB (s->snapshot->jobs[0].value)
-
 static void keep_only_gpus(struct stage *s, int count)
 {
     for (int i = count; (size_t)i < s->snapshot->gpu_count; i++)

@@ -9,6 +9,10 @@ struct stage {
     double step; /* seconds since the previous snapshot */
 };
 
+/* The readings of GPU i, and of the first job, for a function that is given `struct stage *s`. */
+#define GPU(i) (s->snapshot->gpus[i].value)
+#define JOB (s->snapshot->jobs[0].value)
+
 struct scenario {
     const char *name;
     void (*build)(struct stage *stage); /* the healthy node; NULL for the usual one */
