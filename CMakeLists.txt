@@ -31,13 +31,15 @@ endif()
 # Libraries are linked statically where the system has the archive; only libc must be dynamic, to load drivers.
 find_package(Threads REQUIRED)
 set(LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
-foreach(name utf8proc jansson zstd z)
+foreach(name utf8proc jansson zstd z event_core event_extra)
   find_library(${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
   list(PREPEND LIBRARIES ${${name}_LIBRARY})
 endforeach()
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
+# src/os has a folder for each platform, and src/trace/inject is a library of its own.
+list(FILTER SOURCES EXCLUDE REGEX "src/(os/(macos|windows)|trace/inject)/")
 include(web/embed.cmake)
 embed_web(${PROJECT_BINARY_DIR}/web.c)
 add_library(core STATIC ${SOURCES} ${PROJECT_BINARY_DIR}/web.c)
