@@ -1,4 +1,8 @@
-find_library(cmocka_LIBRARY cmocka REQUIRED)
+if(GPUWHY_VENDOR)
+  set(cmocka_LIBRARY cmocka)
+else()
+  find_library(cmocka_LIBRARY cmocka REQUIRED)
+endif()
 find_program(PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
 
 # Each unit/test_*.c is a cmocka program. The other files in unit/ are their shared support.
@@ -7,6 +11,12 @@ file(GLOB UNIT_SUPPORT CONFIGURE_DEPENDS unit/*.c)
 list(REMOVE_ITEM UNIT_SUPPORT ${UNIT_TESTS})
 add_library(unit_support STATIC ${UNIT_SUPPORT})
 target_link_libraries(unit_support PUBLIC core ${cmocka_LIBRARY})
+# The sources of other platforms reach their system through tables of functions, which tests fill here.
+if(FOREIGN_SOURCES)
+  add_library(foreign STATIC ${FOREIGN_SOURCES})
+  target_link_libraries(foreign PUBLIC core)
+  target_link_libraries(unit_support PUBLIC foreign)
+endif()
 foreach(source ${UNIT_TESTS})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

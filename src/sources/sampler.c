@@ -10,7 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__APPLE__)
+static const struct source *const sources[] = { &apple_source };
+#elif defined(_WIN32)
+static const struct source *const sources[] = { &nvml_source, &windows_source };
+#else
 static const struct source *const sources[] = { &nvml_source, &drm_source, &kernel_log_source };
+#endif
 
 static const double survey_patience_s = 0.3, host_patience_s = 1;
 static const double starting_recheck_s = 0.2;

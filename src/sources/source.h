@@ -46,4 +46,4 @@ struct source {
 };
 
 /* Where two list the same PCI address, the earlier one's device is used. */
-extern const struct source nvml_source, drm_source, kernel_log_source;
+extern const struct source nvml_source, drm_source, kernel_log_source, apple_source, windows_source;

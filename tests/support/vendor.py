@@ -1,8 +1,9 @@
-"""Fetches into a cache what Debian main lacks: NVIDIA's header and library, and nvtop. Nothing is installed."""
+"""Fetches into a cache NVIDIA's header and library, nvtop, zig and our libraries' sources. Nothing is installed."""
 
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
@@ -40,37 +41,43 @@ def _cached(name: str, pattern: str, fetch: Callable[[Path], None]) -> Path:
     raise Unavailable(f"{name} holds no {pattern}")
 
 
-def _unpack_from_debian(package: str, work: Path) -> None:
-    """Uses the system's Debian mirror with apt state of its own, so that the system's sources stay as they are."""
-    form = "$(ORIGIN)|deb $(REPO_URI) $(RELEASE) contrib non-free"
+def _private_apt(kind: str, components: str, work: Path) -> list[str]:
+    """apt-get on the system's Debian mirror with state of its own, so that the system's sources stay as they are."""
+    keyring = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+    form = f"$(ORIGIN)|{kind} {keyring} $(REPO_URI) $(RELEASE) {components}"
     targets = _run(["apt-get", "indextargets", "--format", form], work).splitlines()
     sources = sorted({target.split("|")[1] for target in targets if target.startswith("Debian|")})
     if not sources:
         raise Unavailable("apt knows no Debian mirror; run apt-get update")
-    keyring = "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
-    (work / "sources.list").write_text("".join(source.replace("deb ", keyring, 1) + "\n" for source in sources))
+    (work / "sources.list").write_text("".join(source + "\n" for source in sources))
     (work / "lists/partial").mkdir(parents=True)
     apt = ["apt-get", "-qq", f"-oDir::Etc::sourcelist={work}/sources.list", "-oDir::Etc::sourceparts=-"]
     apt += [f"-oDir::State::lists={work}/lists", f"-oDir::Cache={work}"]
     _run([*apt, "update"], work)
-    _run([*apt, "download", package], work)
+    return apt
+
+
+def _unpack_from_debian(package: str, work: Path) -> None:
+    _run([*_private_apt("deb", "contrib non-free", work), "download", package], work)
     _run(["dpkg-deb", "-x", next(work.glob("*.deb")), "files"], work)
+
+
+def _create_from_conda_forge(work: Path, *request: str) -> None:
+    create = ["micromamba", "create", "-y", "-q", "-r", work / "root", "-p", work / "files"]
+    _run([*create, "--override-channels", "-c", "conda-forge", *request], work)
 
 
 def nvml_header() -> Path:
     """nvml.h from conda-forge where there is micromamba, else from an installed toolkit."""
-
-    def fetch(work: Path) -> None:
-        create = ["micromamba", "create", "-y", "-q", "-r", work / "root", "-p", work / "files", "--no-deps"]
-        _run([*create, "--override-channels", "-c", "conda-forge", "cuda-nvml-dev"], work)
-
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include/nvml.h"
     installed = [path for path in (toolkit, Path("/usr/include/nvml.h")) if path.exists()]
     if installed and not shutil.which("micromamba"):
         if "nvmlMarginTemperature_v1" not in installed[0].read_text(errors="replace"):
             raise Unavailable(f"{installed[0]} is older than the calls that we declare")
         return installed[0]
-    return _cached("cuda-nvml-dev", "**/nvml.h", fetch)
+    return _cached(
+        "cuda-nvml-dev", "**/nvml.h", lambda work: _create_from_conda_forge(work, "--no-deps", "cuda-nvml-dev")
+    )
 
 
 def nvml_library() -> Path:
@@ -79,3 +86,43 @@ def nvml_library() -> Path:
 
 def nvtop() -> Path:
     return _cached("nvtop", "usr/bin/nvtop", lambda work: _unpack_from_debian("nvtop", work))
+
+
+def library_sources() -> Path:
+    """A folder with the patched source of each library that cmake/libraries builds, under its package's name."""
+
+    def fetch(work: Path) -> None:
+        apt = _private_apt("deb-src", "main", work)
+        release = _run(["sh", "-c", ". /etc/os-release && echo $VERSION_CODENAME"], work).strip()
+        (work / "files").mkdir()
+        for package in ("utf8proc", "jansson", "libzstd", "zlib", "libevent", "cmocka"):
+            try:
+                _run([*apt, "source", package], work)
+            except Unavailable as error:
+                print(f"{package}: using the source in {release}, without later updates. {error}", file=sys.stderr)
+                _run([*apt, "source", f"{package}/{release}"], work)
+            next(work.glob(f"{package}-*/debian")).parent.rename(work / "files" / package)
+
+    return _cached("sources", "libevent", fetch).parent
+
+
+def zig() -> Path:
+    """A folder with cc, ar and ranlib: CMake and ccache want each tool to be one word."""
+
+    def fetch(work: Path) -> None:
+        _create_from_conda_forge(work, "zig=0.15.2")
+        (work / "files/tools").mkdir()
+        for name in ("cc", "ar", "ranlib"):
+            tool = work / "files/tools" / name
+            cache = 'export ZIG_GLOBAL_CACHE_DIR="${0%/*}/../cache" ZIG_LOCAL_CACHE_DIR="${0%/*}/../cache"'
+            tool.write_text(f'#!/bin/sh\n{cache}\nexec "${{0%/*}}/../bin/zig" {name} "$@"\n')
+            tool.chmod(0o755)
+
+    return _cached("zig", "tools", fetch)
+
+
+if __name__ == "__main__":
+    try:
+        {"library-sources": library_sources, "zig": zig}[sys.argv[1]]()
+    except Unavailable as reason:
+        sys.exit(f"Cannot fetch {sys.argv[1]}: {reason}")

@@ -1,7 +1,7 @@
 /* What seldom changes about a process, and so is seldom read: its command, user, affinity and cgroups. */
 #pragma once
 
-#include "sources/host/command.h"
+#include "sources/command.h"
 #include "sources/host/cpu_set.h"
 #include "sources/host/owner.h"
 #include "sources/host/procfs.h"

@@ -1,4 +1,4 @@
-#include "sources/host/command.h"
+#include "sources/command.h"
 
 #include "model/alloc.h"
 #include "model/text.h"
