@@ -95,7 +95,8 @@ static void take_answer(struct diagnoser *d, int rule, enum outcome outcome)
     for (size_t i = 0; i < q->finding_count; i++) {
         struct finding *finding = &q->findings[i];
 
-        if (d->settings->only_hardware && finding->caused_by_job)
+        finding->hint.hardware = rules[rule]->hardware && !finding->caused_by_job;
+        if (d->settings->only_hardware && !finding->hint.hardware)
             continue;
         apply_ignores(d->settings, rule, finding);
         if (!ledger_enter(&d->ledger, rule, finding, q) && !finding->ignored)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/buffer.h"
-#include "model/report.h"
+#include "formats/report_reader.h"
 #include "model/timeline.h"
 
 struct history_query {
@@ -14,5 +14,8 @@ struct history_query {
 void json_history(struct buffer *out, const struct report *report, const struct timeline *timeline,
                   struct history_query query);
 
-/* Adds each frame that is newer than the timeline's newest. The text is untrusted; false when it is not a history. */
-bool history_read(struct timeline *timeline, const char *text, size_t length);
+/*
+ * Brings the timeline up to the report: by the history's frames that it lacks, then by the report's own. The report
+ * gets the episodes. The text is untrusted, and what is wrong with it costs only history.
+ */
+void history_read(struct timeline *timeline, struct held_report *held, const char *text, size_t length);

@@ -177,6 +177,8 @@ static void put_evidence(struct buffer *out, const struct evidence *evidence)
     put_number(out, "threshold", evidence->threshold, 2);
     put_text(out, "unit", evidence->unit);
     put_text(out, "msg", evidence->msg);
+    put_text(out, "scope", scope_names[evidence->scope]);
+    put_number(out, "gpu", evidence->scope == SCOPE_GPU ? (double)evidence->gpu_index : NAN, 0);
     put_close(out, '}');
 }
 
@@ -187,12 +189,15 @@ void json_hint(struct buffer *out, const char *key, const struct hint *hint)
     put_text(out, "category", hint->category);
     put_text(out, "severity", severity_names[hint->severity]);
     put_number(out, "confidence", hint->confidence, 2);
+    put_bool(out, "hardware", hint->hardware);
+    put_text(out, "why", hint->why);
     put_text(out, "summary", hint->summary);
     put_text(out, "advice", hint->advice);
     put_time(out, "since", hint->since);
     put_time(out, "raised", hint->raised);
     put_time(out, "last_seen", hint->last_seen);
     put_gpu_set(out, "gpus", &hint->gpus);
+    put_gpu_set(out, "waiting_gpus", &hint->waiting);
     put_open(out, "pids", '[');
     for (size_t i = 0; i < hint->pid_count; i++)
         put_number(out, NULL, hint->pids[i], 0);

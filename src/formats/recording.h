@@ -12,6 +12,9 @@ void recording_recall(struct buffer *line, const struct marker_list *earlier);
 /* Whether text starts as a recording or a saved report does, of any version. Its first few hundred bytes do. */
 bool recording_recognize(const char *text, size_t length);
 
+/* A clock past this is no clock. */
+#define LONGEST_CLOCK_S 1e11
+
 enum recording_result {
     RECORDING_SNAPSHOT,
     RECORDING_DAMAGED, /* skip the line, and count it */

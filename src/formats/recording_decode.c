@@ -1,11 +1,10 @@
-#include "formats/json_reader.h"
 #include "formats/json_report.h"
+#include "formats/pull_values.h"
 #include "formats/recording.h"
 #include "formats/recording_fields.h"
 #include "formats/timestamp.h"
 #include "model/alloc.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,10 +12,6 @@
 /* NOLINTBEGIN(misc-no-recursion): objects hold lists of objects, no deeper than the tables of fields go */
 
 enum { LONGEST_TEXT = 4096 };
-
-/* Past any 64-bit counter, so it is no reading. */
-static const double absurd = 1e20;
-static const double longest_clock_s = 1e11;
 
 struct recording_decoder {
     struct shape shapes[OBJECT_KIND_COUNT];
@@ -153,34 +148,6 @@ static void read_list(struct recording_decoder *d, enum object_kind kind)
 
 /* Values */
 
-static void read_integer(struct json_reader *reader, int *out)
-{
-    const double number = pull_number(reader);
-
-    if (fabs(number) <= INT_MAX)
-        *out = (int)number;
-    else if (!isnan(number))
-        pull_fail(reader);
-}
-
-static void read_gpu_set(struct json_reader *reader, struct gpu_set *set)
-{
-    for (bool entered = pull_enter(reader, '['); entered && pull_item(reader);) {
-        int index = -1;
-
-        read_integer(reader, &index);
-        gpu_set_add(set, index);
-    }
-}
-
-static double time_of(const char *text)
-{
-    double seconds = NAN;
-
-    timestamp_parse(text, NAN, &seconds);
-    return round(seconds * 1000) / 1000;
-}
-
 static void read_text(struct recording_decoder *d, const struct field *field, void *member)
 {
     char text[LONGEST_TEXT];
@@ -192,17 +159,8 @@ static void read_text(struct recording_decoder *d, const struct field *field, vo
         text_copy(member, field->size, text);
     else if (field->type == FIELD_NAME)
         *(int *)member = text_index(text, field->names, field->size);
-    else if (field->type == FIELD_TIME)
-        *(double *)member = time_of(text);
     else if (text[0] > ' ' && text[0] <= '~')
         *(char *)member = text[0];
-}
-
-static double read_reading(struct json_reader *reader)
-{
-    const double number = pull_number(reader);
-
-    return fabs(number) < absurd ? number : NAN;
 }
 
 static void read_group(struct recording_decoder *d, struct shape *shape, const struct field *group, void *target)
@@ -212,7 +170,7 @@ static void read_group(struct recording_decoder *d, struct shape *shape, const s
     char name[96];
 
     memcpy(name, group->key, prefix);
-    for (bool entered = pull_enter(&d->reader, '{'); entered && pull_member(&d->reader, &key);) {
+    EACH_MEMBER (&d->reader, &key) {
         const struct field *field = NULL;
 
         if (prefix + key.length <= sizeof name) {
@@ -220,7 +178,7 @@ static void read_group(struct recording_decoder *d, struct shape *shape, const s
             field = shape_find(shape, name, prefix + key.length);
         }
         if (field)
-            *(double *)((char *)target + field->offset) = read_reading(&d->reader);
+            *(double *)((char *)target + field->offset) = pull_reading(&d->reader);
         else
             pull_skip(&d->reader);
     }
@@ -233,19 +191,22 @@ static void read_field(struct recording_decoder *d, struct shape *shape, const s
 
     switch (field->type) {
     case FIELD_NUMBER:
-        *(double *)member = read_reading(reader);
+        *(double *)member = pull_reading(reader);
+        break;
+    case FIELD_TIME:
+        *(double *)member = pull_time(reader);
         break;
     case FIELD_INT:
-        read_integer(reader, member);
+        pull_integer(reader, member);
         break;
     case FIELD_TICKS:
-        *(uint64_t *)member = (uint64_t)fmin(0x1p63, fmax(0, read_reading(reader)));
+        *(uint64_t *)member = (uint64_t)fmin(0x1p63, fmax(0, pull_reading(reader)));
         break;
     case FIELD_BOOL:
         *(bool *)member = pull_number(reader) > 0;
         break;
     case FIELD_GPU_SET:
-        read_gpu_set(reader, member);
+        pull_gpu_set(reader, member);
         break;
     case FIELD_VERSION:
         d->version = pull_number(reader);
@@ -272,7 +233,7 @@ static void read_object(struct recording_decoder *d, enum object_kind kind, void
     struct shape *shape = &d->shapes[kind];
     struct json_key key;
 
-    for (bool entered = pull_enter(&d->reader, '{'); entered && pull_member(&d->reader, &key);) {
+    EACH_MEMBER (&d->reader, &key) {
         const struct field *field = shape_find(shape, key.bytes, key.length);
 
         if (field)
@@ -293,7 +254,7 @@ static double version_of(const char *text, size_t length)
     struct json_key key;
 
     for (bool entered = pull_enter(&reader, '{'); entered && pull_member(&reader, &key); pull_skip(&reader))
-        if (key.length == strlen("schema") && memcmp(key.bytes, "schema", key.length) == 0)
+        if (key_is(key, "schema"))
             return pull_number(&reader);
     return NAN;
 }
@@ -340,7 +301,7 @@ static void mark_as_from_file(struct snapshot *snapshot)
 
     for (size_t i = 0; i < snapshot->markers.count; i++)
         snapshot->markers.items[i].recalled |= is_saved_report;
-    if (is_saved_report || !(snapshot->clock >= 0 && snapshot->clock < longest_clock_s))
+    if (is_saved_report || !(snapshot->clock >= 0 && snapshot->clock < LONGEST_CLOCK_S))
         snapshot->clock = snapshot->ts;
     snapshot->session = is_saved_report ? 0 : snapshot->session;
     snapshot->session_clock = snapshot->clock;

@@ -12,3 +12,4 @@ const char *const status_names[STATUS_COUNT] = {
     [STATUS_CRITICAL] = "critical",
     [STATUS_UNKNOWN] = "unknown",
 };
+const char *const scope_names[SCOPE_COUNT] = { "", "gpu", "job", "node" };

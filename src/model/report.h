@@ -13,7 +13,9 @@ extern const char *const status_names[STATUS_COUNT];
 enum { MAX_EVIDENCE = 8, MAX_HINT_PIDS = 16, JOB_ID_SIZE = 96, WHY_SIZE = 48 };
 
 /* Whose track in the history an evidence's metric can be graphed from. */
-enum scope { SCOPE_NONE, SCOPE_GPU, SCOPE_JOB, SCOPE_NODE };
+enum scope { SCOPE_NONE, SCOPE_GPU, SCOPE_JOB, SCOPE_NODE, SCOPE_COUNT };
+
+extern const char *const scope_names[SCOPE_COUNT];
 
 struct evidence {
     const char *metric; /* static text, as is the unit */
@@ -30,6 +32,7 @@ struct hint {
     const char *name; /* the rule's; static text, as is the category */
     const char *category;
     enum severity severity;
+    bool hardware; /* a fault of the node, which no job caused */
     double confidence;
     double since;       /* wall time */
     double raised;      /* wall time at which it was first shown */
