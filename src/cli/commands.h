@@ -6,6 +6,8 @@
 
 enum { EXIT_USAGE = 3 };
 
+#define NO_THREAD "cannot start a thread: this user or container is at its limit of processes or open files"
+
 struct command {
     const char *name, *usage, *help;
     size_t most_arguments;

@@ -1,6 +1,7 @@
 #include "cli/monitor.h"
 
 #include "cli/commands.h"
+#include "cli/remote.h"
 #include "diagnose/diagnoser.h"
 #include "formats/recorder.h"
 #include "model/alloc.h"
@@ -19,6 +20,7 @@ enum { DRIVER_PATIENCE_S = 10, LATE_GPU_PATIENCE_S = 2, FEWEST_TICKS = 4 };
 struct monitor {
     struct feed *feed;
     struct diagnoser *diagnoser;
+    struct remote *remote; /* with --agent, in place of those two */
     const struct report *report;
     double interval;
     struct recorder *recorder; /* NULL without --log */
@@ -26,12 +28,21 @@ struct monitor {
     char notice[200];
 };
 
+/* Accepts NULL, and returns whether there was a report. */
+static bool take_report(struct monitor *monitor, const struct report *report)
+{
+    if (!report)
+        return false;
+    monitor->report = report;
+    if (monitor->recorder)
+        recorder_add(monitor->recorder, report);
+    return true;
+}
+
 static void diagnose(struct monitor *monitor, struct snapshot *snapshot)
 {
-    monitor->report = diagnoser_add(monitor->diagnoser, snapshot);
+    take_report(monitor, diagnoser_add(monitor->diagnoser, snapshot));
     snapshot_release(snapshot);
-    if (monitor->recorder)
-        recorder_add(monitor->recorder, monitor->report);
 }
 
 static bool open_recorder(struct monitor *monitor, const struct options *options)
@@ -89,19 +100,32 @@ static bool open_sampler(struct monitor *monitor, const struct options *options,
     return true;
 }
 
-struct monitor *monitor_open(const struct options *options)
+static bool open_feed(struct monitor *monitor, const struct options *options)
 {
-    struct monitor *monitor = alloc_zeroed(1, sizeof *monitor);
     struct producer producer;
 
     monitor->diagnoser = diagnoser_new(&options->settings);
+    if (!(options->demo ? open_demo(monitor, options, &producer) : open_sampler(monitor, options, &producer)))
+        return false;
+    monitor->feed = feed_start(producer, options->interval);
+    if (!monitor->feed)
+        fail_with(NO_THREAD);
+    return monitor->feed != NULL;
+}
+
+static bool open_remote(struct monitor *monitor, const struct options *options)
+{
+    monitor->remote = remote_open(options);
+    return monitor->remote && open_recorder(monitor, options);
+}
+
+struct monitor *monitor_open(const struct options *options)
+{
+    struct monitor *monitor = alloc_zeroed(1, sizeof *monitor);
+
     monitor->interval = options->interval;
-    if (options->demo ? open_demo(monitor, options, &producer) : open_sampler(monitor, options, &producer)) {
-        monitor->feed = feed_start(producer, options->interval);
-        if (monitor->feed)
-            return monitor;
-        fail_with("cannot start a thread: this user or container is at its limit of processes or open files");
-    }
+    if (options->agent ? open_remote(monitor, options) : open_feed(monitor, options))
+        return monitor;
     monitor_close(monitor);
     return NULL;
 }
@@ -125,6 +149,8 @@ struct write_tally monitor_recorded(const struct monitor *monitor)
 
 const char *monitor_notice(struct monitor *monitor)
 {
+    if (monitor->remote && remote_notice(monitor->remote)[0])
+        return remote_notice(monitor->remote);
     if (!monitor->recorder)
         return "";
 
@@ -141,12 +167,18 @@ void monitor_close(struct monitor *monitor)
         monitor_end_recording(monitor);
     if (monitor->feed)
         feed_stop(monitor->feed);
-    diagnoser_free(monitor->diagnoser);
+    if (monitor->diagnoser)
+        diagnoser_free(monitor->diagnoser);
+    if (monitor->remote)
+        remote_close(monitor->remote);
     free(monitor);
 }
 
 bool monitor_update(struct monitor *monitor)
 {
+    if (monitor->remote)
+        return take_report(monitor, remote_update(monitor->remote));
+
     struct snapshot *snapshot = feed_take(monitor->feed);
 
     if (snapshot)
@@ -168,12 +200,23 @@ static void wait_until_settled(struct monitor *monitor, double patience)
         wait_for_update(monitor);
 }
 
+static const struct report *watch_remote(struct monitor *monitor, double seconds)
+{
+    for (const double began = os_monotonic(); !remote_has_watched(monitor->remote, began, seconds);) {
+        os_bell_wait(monitor_bell(monitor), INFINITY);
+        monitor_update(monitor);
+    }
+    return monitor->report = remote_conclude(monitor->remote);
+}
+
 const struct report *monitor_watch(struct monitor *monitor, double seconds)
 {
     const double interval = fmax(0.05, seconds / fmax(FEWEST_TICKS, ceil(seconds / monitor->interval - 0.01)));
 
     if (seconds > 0)
         monitor_set_interval(monitor, interval);
+    if (monitor->remote)
+        return watch_remote(monitor, seconds);
     wait_until_settled(monitor, DRIVER_PATIENCE_S);
     if (seconds > 0 && snapshot_is_settled(monitor->report->snapshot)) {
         const double end = monitor->report->snapshot->clock + seconds - interval / 3;
@@ -187,7 +230,7 @@ const struct report *monitor_watch(struct monitor *monitor, double seconds)
 
 const struct os_bell *monitor_bell(const struct monitor *monitor)
 {
-    return feed_bell(monitor->feed);
+    return monitor->remote ? link_bell(remote_link(monitor->remote)) : feed_bell(monitor->feed);
 }
 
 const struct report *monitor_report(const struct monitor *monitor)
@@ -197,7 +240,7 @@ const struct report *monitor_report(const struct monitor *monitor)
 
 const struct timeline *monitor_timeline(const struct monitor *monitor)
 {
-    return diagnoser_timeline(monitor->diagnoser);
+    return monitor->remote ? link_timeline(remote_link(monitor->remote)) : diagnoser_timeline(monitor->diagnoser);
 }
 
 const struct diagnoser *monitor_diagnoser(const struct monitor *monitor)
@@ -208,5 +251,13 @@ const struct diagnoser *monitor_diagnoser(const struct monitor *monitor)
 void monitor_set_interval(struct monitor *monitor, double seconds)
 {
     monitor->interval = seconds;
-    feed_set_interval(monitor->feed, seconds);
+    if (monitor->remote)
+        link_set_interval(remote_link(monitor->remote), seconds);
+    else
+        feed_set_interval(monitor->feed, seconds);
+}
+
+const struct link_state *monitor_link(const struct monitor *monitor)
+{
+    return monitor->remote ? link_state(remote_link(monitor->remote)) : NULL;
 }

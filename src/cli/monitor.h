@@ -9,7 +9,7 @@
 
 struct monitor;
 
-/* Starts sampling this machine, or the demo, and recording with --log. On failure it says why on stderr and returns
+/* Starts on this machine, the demo or an agent, and records with --log. On failure it says why on stderr and returns
  * NULL. */
 struct monitor *monitor_open(const struct options *options);
 void monitor_close(struct monitor *monitor);
@@ -28,9 +28,11 @@ void monitor_set_interval(struct monitor *monitor, double seconds);
  * driver that never answers is waited for 10 s.
  */
 const struct report *monitor_watch(struct monitor *monitor, double seconds);
+/* With --agent there is a link, and no diagnoser; else the other way round. */
+const struct link_state *monitor_link(const struct monitor *monitor);
 const struct diagnoser *monitor_diagnoser(const struct monitor *monitor);
 
-/* One line while recording fails; else empty. */
+/* One line while recording fails or the agent is silent; else empty. */
 const char *monitor_notice(struct monitor *monitor);
 /* These two are for a monitor that records. Ending, as closing does too, says on stderr what was lost. */
 struct write_tally monitor_recorded(const struct monitor *monitor);

@@ -22,6 +22,9 @@ struct options {
     const char *config;
     const char *dump;
 
+    /* Agents, and their clients. */
+    const char *agent, *token_file, *ca_file;
+
     /* Recordings. */
     const char *log, *replay;
     const char *html, *csv; /* "-" for standard output */

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/monitor.h"
 #include "cli/screen.h"
+#include "sources/remote/link.h"
 
 static bool update(void *monitor)
 {
@@ -28,6 +29,13 @@ static const char *notice(void *monitor)
     return monitor_notice(monitor);
 }
 
+static struct tui_link link_of(void *monitor)
+{
+    const struct link_state *state = monitor_link(monitor);
+
+    return (struct tui_link){ state->phase == LINK_LIVE, state->made_at, state->current_at };
+}
+
 int command_top(const struct options *options)
 {
     struct monitor *monitor = monitor_open(options);
@@ -43,6 +51,7 @@ int command_top(const struct options *options)
         .timeline = timeline,
         .set_interval = set_interval,
         .notice = notice,
+        .link = options->agent ? link_of : NULL,
     };
     const int code = show_screen(&feed, options);
 

@@ -84,15 +84,15 @@ static void read_subject(struct history *h, const struct metric_table *table)
     struct json_key key;
 
     EACH_MEMBER (reader, &key) {
-        if (key_is(key, "index"))
+        if (key_equals(key, "index"))
             pull_integer(reader, &gpu.index);
-        else if (key_is(key, "uuid"))
+        else if (key_equals(key, "uuid"))
             PULL_CLEAN(reader, gpu.uuid);
-        else if (key_is(key, "pci"))
+        else if (key_equals(key, "pci"))
             PULL_CLEAN(reader, gpu.pci);
-        else if (key_is(key, "id"))
+        else if (key_equals(key, "id"))
             PULL_CLEAN(reader, job);
-        else if (key_is(key, "series"))
+        else if (key_equals(key, "series"))
             follow_series(h, table, values_of(h->frame, table, &gpu, job));
         else
             pull_skip(reader);
@@ -105,21 +105,21 @@ static void read_episode(struct json_reader *reader, struct held_report *held)
     struct json_key key;
 
     EACH_MEMBER (reader, &key) {
-        if (key_is(key, "name"))
+        if (key_equals(key, "name"))
             episode.name = pull_lasting(reader);
-        else if (key_is(key, "severity"))
+        else if (key_equals(key, "severity"))
             episode.severity = pull_choice(reader, severity_names, SEVERITY_COUNT, SEVERITY_INFO);
-        else if (key_is(key, "since"))
+        else if (key_equals(key, "since"))
             episode.since = pull_time(reader);
-        else if (key_is(key, "until"))
+        else if (key_equals(key, "until"))
             episode.until = pull_time(reader);
-        else if (key_is(key, "last_seen"))
+        else if (key_equals(key, "last_seen"))
             episode.last_seen = pull_time(reader);
-        else if (key_is(key, "gpus"))
+        else if (key_equals(key, "gpus"))
             pull_gpu_set(reader, &episode.gpus);
-        else if (key_is(key, "why"))
+        else if (key_equals(key, "why"))
             PULL_CLEAN(reader, episode.why);
-        else if (key_is(key, "summary"))
+        else if (key_equals(key, "summary"))
             PULL_CLEAN(reader, episode.summary);
         else
             pull_skip(reader);
@@ -131,14 +131,14 @@ static void read_episode(struct json_reader *reader, struct held_report *held)
 
 static void read_member(struct history *h, struct json_key key)
 {
-    if (key_is(key, "ts") || key_is(key, "clock_s")) {
-        follow(h, key_is(key, "ts") ? &h->frame->ts : &h->frame->clock);
-    } else if (key_is(key, "gpus") || key_is(key, "jobs")) {
+    if (key_equals(key, "ts") || key_equals(key, "clock_s")) {
+        follow(h, key_equals(key, "ts") ? &h->frame->ts : &h->frame->clock);
+    } else if (key_equals(key, "gpus") || key_equals(key, "jobs")) {
         EACH_ITEM (&h->reader)
-            read_subject(h, key_is(key, "gpus") ? &gpu_metrics : &job_metrics);
-    } else if (key_is(key, "node")) {
+            read_subject(h, key_equals(key, "gpus") ? &gpu_metrics : &job_metrics);
+    } else if (key_equals(key, "node")) {
         read_subject(h, &node_metrics);
-    } else if (key_is(key, "episodes")) {
+    } else if (key_equals(key, "episodes")) {
         EACH_ITEM (&h->reader)
             read_episode(&h->reader, h->held);
     } else {

@@ -10,7 +10,7 @@
 
 enum { LONGEST_TEXT = 1024, NAME_SIZE = 64, MOST_NAMES = 4096 };
 
-bool key_is(struct json_key key, const char *name)
+bool key_equals(struct json_key key, const char *name)
 {
     return key.length == strlen(name) && memcmp(key.bytes, name, key.length) == 0;
 }

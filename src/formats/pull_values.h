@@ -10,7 +10,7 @@
 #define EACH_ITEM(reader) for (bool in_array = pull_enter((reader), '['); in_array && pull_item(reader);)
 #define PULL_CLEAN(reader, array) pull_clean((reader), (array), sizeof(array))
 
-bool key_is(struct json_key key, const char *name);
+bool key_equals(struct json_key key, const char *name);
 
 void pull_clean(struct json_reader *reader, char *out, size_t size);
 /* A short name, as clean text that lasts as long as the program. Past some thousands of them, each new one is "". */

@@ -254,7 +254,7 @@ static double version_of(const char *text, size_t length)
     struct json_key key;
 
     for (bool entered = pull_enter(&reader, '{'); entered && pull_member(&reader, &key); pull_skip(&reader))
-        if (key_is(key, "schema"))
+        if (key_equals(key, "schema"))
             return pull_number(&reader);
     return NAN;
 }

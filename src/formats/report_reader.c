@@ -27,19 +27,19 @@ static void read_evidence(struct json_reader *reader, struct evidence *evidence)
 
     *evidence = (struct evidence){ .metric = "", .unit = "", .value = NAN, .threshold = NAN, .gpu_index = -1 };
     EACH_MEMBER (reader, &key) {
-        if (key_is(key, "metric"))
+        if (key_equals(key, "metric"))
             evidence->metric = pull_lasting(reader);
-        else if (key_is(key, "unit"))
+        else if (key_equals(key, "unit"))
             evidence->unit = pull_lasting(reader);
-        else if (key_is(key, "value"))
+        else if (key_equals(key, "value"))
             evidence->value = pull_reading(reader);
-        else if (key_is(key, "threshold"))
+        else if (key_equals(key, "threshold"))
             evidence->threshold = pull_reading(reader);
-        else if (key_is(key, "msg"))
+        else if (key_equals(key, "msg"))
             PULL_CLEAN(reader, evidence->msg);
-        else if (key_is(key, "scope"))
+        else if (key_equals(key, "scope"))
             evidence->scope = pull_choice(reader, scope_names, SCOPE_COUNT, SCOPE_NONE);
-        else if (key_is(key, "gpu"))
+        else if (key_equals(key, "gpu"))
             pull_integer(reader, &evidence->gpu_index);
         else
             pull_skip(reader);
@@ -49,14 +49,14 @@ static void read_evidence(struct json_reader *reader, struct evidence *evidence)
 
 static bool read_hint_list(struct json_reader *reader, struct json_key key, struct hint *hint)
 {
-    if (key_is(key, "gpus")) {
+    if (key_equals(key, "gpus")) {
         pull_gpu_set(reader, &hint->gpus);
-    } else if (key_is(key, "waiting_gpus")) {
+    } else if (key_equals(key, "waiting_gpus")) {
         pull_gpu_set(reader, &hint->waiting);
-    } else if (key_is(key, "pids")) {
+    } else if (key_equals(key, "pids")) {
         EACH_ITEM (reader)
             pull_integer(reader, hint->pid_count < MAX_HINT_PIDS ? &hint->pids[hint->pid_count++] : &(int){ 0 });
-    } else if (key_is(key, "evidence")) {
+    } else if (key_equals(key, "evidence")) {
         EACH_ITEM (reader)
             read_evidence(reader, hint->evidence_count < MAX_EVIDENCE ? &hint->evidence[hint->evidence_count++]
                                                                       : &(struct evidence){ 0 });
@@ -73,29 +73,29 @@ static void read_hint(struct json_reader *reader, struct hint *hint)
     *hint =
         (struct hint){ .name = "", .category = "", .confidence = NAN, .since = NAN, .raised = NAN, .last_seen = NAN };
     EACH_MEMBER (reader, &key) {
-        if (key_is(key, "name"))
+        if (key_equals(key, "name"))
             hint->name = pull_lasting(reader);
-        else if (key_is(key, "category"))
+        else if (key_equals(key, "category"))
             hint->category = pull_lasting(reader);
-        else if (key_is(key, "severity"))
+        else if (key_equals(key, "severity"))
             hint->severity = pull_choice(reader, severity_names, SEVERITY_COUNT, SEVERITY_INFO);
-        else if (key_is(key, "hardware"))
+        else if (key_equals(key, "hardware"))
             hint->hardware = pull_number(reader) > 0;
-        else if (key_is(key, "confidence"))
+        else if (key_equals(key, "confidence"))
             hint->confidence = fmin(1, fmax(0, pull_reading(reader)));
-        else if (key_is(key, "why"))
+        else if (key_equals(key, "why"))
             PULL_CLEAN(reader, hint->why);
-        else if (key_is(key, "summary"))
+        else if (key_equals(key, "summary"))
             PULL_CLEAN(reader, hint->summary);
-        else if (key_is(key, "advice"))
+        else if (key_equals(key, "advice"))
             PULL_CLEAN(reader, hint->advice);
-        else if (key_is(key, "job_id"))
+        else if (key_equals(key, "job_id"))
             PULL_CLEAN(reader, hint->job_id);
-        else if (key_is(key, "since"))
+        else if (key_equals(key, "since"))
             hint->since = pull_time(reader);
-        else if (key_is(key, "raised"))
+        else if (key_equals(key, "raised"))
             hint->raised = pull_time(reader);
-        else if (key_is(key, "last_seen"))
+        else if (key_equals(key, "last_seen"))
             hint->last_seen = pull_time(reader);
         else if (!read_hint_list(reader, key, hint))
             pull_skip(reader);
@@ -128,15 +128,15 @@ static void read_verdict(struct json_reader *reader, struct held_report *held)
     struct json_key key;
 
     EACH_MEMBER (reader, &key) {
-        if (key_is(key, "status"))
+        if (key_equals(key, "status"))
             report->status = pull_choice(reader, status_names, STATUS_COUNT, STATUS_UNKNOWN);
-        else if (key_is(key, "headline"))
+        else if (key_equals(key, "headline"))
             PULL_CLEAN(reader, report->headline);
-        else if (key_is(key, "advice"))
+        else if (key_equals(key, "advice"))
             PULL_CLEAN(reader, report->advice);
-        else if (key_is(key, "watched_s"))
+        else if (key_equals(key, "watched_s"))
             report->watched_s = pull_reading(reader);
-        else if (key_is(key, "pending"))
+        else if (key_equals(key, "pending"))
             read_pending(reader, held);
         else
             pull_skip(reader);
@@ -152,9 +152,9 @@ static void read_gpu_verdicts(struct json_reader *reader, struct held_report *he
         struct gpu_verdict *verdict = position < held->snapshot->gpu_count ? &held->verdicts[position++] : NULL;
 
         EACH_MEMBER (reader, &key) {
-            if (verdict && key_is(key, "status"))
+            if (verdict && key_equals(key, "status"))
                 verdict->status = pull_choice(reader, status_names, STATUS_COUNT, STATUS_UNKNOWN);
-            else if (verdict && key_is(key, "why"))
+            else if (verdict && key_equals(key, "why"))
                 PULL_CLEAN(reader, verdict->why);
             else
                 pull_skip(reader);
@@ -169,13 +169,13 @@ static bool read_judgement(struct held_report *held, const char *text, size_t le
     double clock = NAN;
 
     EACH_MEMBER (&reader, &key) {
-        if (key_is(key, "verdict"))
+        if (key_equals(key, "verdict"))
             read_verdict(&reader, held);
-        else if (key_is(key, "hints"))
+        else if (key_equals(key, "hints"))
             read_hints(&reader, held);
-        else if (key_is(key, "gpus"))
+        else if (key_equals(key, "gpus"))
             read_gpu_verdicts(&reader, held);
-        else if (key_is(key, "clock_s"))
+        else if (key_equals(key, "clock_s"))
             clock = pull_reading(&reader);
         else
             pull_skip(&reader);

@@ -9,6 +9,7 @@
 
 /* Below these heights the rows go to the view instead. */
 enum { SHORTEST_WITH_FOOTER = 8, SHORTEST_WITH_BAR = 7, MAX_NOTICE_ROWS = 3 };
+enum { NARROWEST_WITH_LINK = 50 };
 
 static void draw_badge(struct screen *screen, struct rect *line, enum ink ink, const char *text)
 {
@@ -59,6 +60,11 @@ static void draw_badges(struct ui *ui, struct rect *line, const struct snapshot 
     const char *origin = snapshot ? origins[snapshot->origin] : NULL;
     char age[32];
 
+    if (ui->feed->link && snapshot && ui->silent_s == 0 && line->w >= NARROWEST_WITH_LINK) {
+        TEXT_FORMAT(age, "connected, %s old", words_for_span(floor(ui->age_s)).text);
+        draw_right(&ui->screen, line, INK_OK, age);
+        cut_right(line, 1);
+    }
     if (origin)
         draw_badge(&ui->screen, line, INK_MEMORY, origin);
     if (!travel_status(ui).playing)

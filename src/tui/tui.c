@@ -44,13 +44,22 @@ static void take_report(struct loop *loop)
 /* Brings the screen's age up to date, and returns when it next changes. */
 static double watch_silence(struct loop *loop)
 {
+    const struct tui_feed *feed = loop->ui->feed;
+    const struct tui_link link = feed->link ? feed->link(feed->context) : (struct tui_link){ 0 };
+
+    if (feed->playback)
+        return INFINITY;
+    /* An agent may sample less often than we ask, so its report is stale only once it cannot vouch for it. */
+    if (feed->link)
+        loop->last_report = link.is_up || isnan(link.made_at) ? link.current_at : link.made_at;
+    loop->ui->age_s = os_monotonic() - link.made_at;
+
     const double silent_s = os_monotonic() - loop->last_report;
 
-    if (loop->ui->feed->playback)
-        return INFINITY;
     loop->report_interval = fmax(loop->report_interval, loop->ui->interval);
 
-    const double limit = STALE_INTERVALS * loop->report_interval + STALE_MARGIN_S;
+    const bool is_cut_off = feed->link && !link.is_up && !isnan(link.made_at);
+    const double limit = is_cut_off ? 0 : STALE_INTERVALS * loop->report_interval + STALE_MARGIN_S;
 
     loop->ui->silent_s = silent_s >= limit ? silent_s : 0;
     return loop->last_report + (silent_s >= limit ? floor(silent_s) + 1 : limit);

@@ -22,6 +22,13 @@ struct tui_playback {
     bool (*jump_to_hint)(void *context, int direction);
 };
 
+/* A feed that follows another process. Times are on os_monotonic. */
+struct tui_link {
+    bool is_up;
+    double made_at;    /* of the report; NaN without one */
+    double current_at; /* when the report was last known to be the newest */
+};
+
 /* No call may block. */
 struct tui_feed {
     void *context;
@@ -35,6 +42,7 @@ struct tui_feed {
     void (*set_interval)(void *context, double seconds);
     const char *(*notice)(void *context); /* one clean line, such as "recording: disk full"; NULL or empty for none */
     const struct tui_playback *playback;
+    struct tui_link (*link)(void *context);
 };
 
 /* Text may be NULL, which for a choice means "auto". */

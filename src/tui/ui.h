@@ -61,6 +61,7 @@ struct ui {
     bool wants_quit, wants_suspend;
     bool must_redraw; /* drawing found that what it drew was out of date */
     double silent_s;  /* since the last report, once that is too long; else 0 */
+    double age_s;     /* of a linked feed's report */
 
     /* What is on show. The first three are renewed by every drawing. */
     const struct report *report; /* NULL until the first */
