@@ -43,6 +43,10 @@ const struct command commands[] = {
       .help = "The screen, over a recording" },
     { .name = "explain", .usage = "explain FILE...", .most_arguments = SIZE_MAX, .run = command_explain,
       .help = "Tell what happened in recordings, nvidia-smi output or kernel logs; exits as check does" },
+#ifndef _WIN32
+    { .name = "run", .usage = "run -- CMD...", .most_arguments = SIZE_MAX, .takes_command = true, .run = command_run,
+      .help = "Run a job, and say where its GPU time went; exits as the job does" },
+#endif
     { .name = "doctor", .usage = "doctor", .run = command_doctor, .help = "What can be read here, and why not" },
     { .name = "rules", .usage = "rules [NAME]", .most_arguments = 1, .run = command_rules,
       .help = "List the rules, or explain one" },

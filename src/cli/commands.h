@@ -11,6 +11,7 @@ enum { EXIT_USAGE = 3 };
 struct command {
     const char *name, *usage, *help;
     size_t most_arguments;
+    bool takes_command; /* its first argument ends the options */
     int (*run)(const struct options *options);
 };
 
@@ -30,6 +31,7 @@ int command_check(const struct options *options);
 int command_record(const struct options *options);
 int command_replay(const struct options *options);
 int command_explain(const struct options *options);
+int command_run(const struct options *options);
 int command_doctor(const struct options *options);
 int command_rules(const struct options *options);
 int command_help(const struct options *options);

@@ -225,6 +225,11 @@ const struct report *monitor_watch(struct monitor *monitor, double seconds)
             wait_for_update(monitor);
         wait_until_settled(monitor, LATE_GPU_PATIENCE_S);
     }
+    return monitor_conclude(monitor);
+}
+
+const struct report *monitor_conclude(struct monitor *monitor)
+{
     return monitor->report = diagnoser_conclude(monitor->diagnoser);
 }
 

@@ -28,6 +28,8 @@ void monitor_set_interval(struct monitor *monitor, double seconds);
  * driver that never answers is waited for 10 s.
  */
 const struct report *monitor_watch(struct monitor *monitor, double seconds);
+/* Ends the watch, after at least one report, and gives the report on the whole period. */
+const struct report *monitor_conclude(struct monitor *monitor);
 /* With --agent there is a link, and no diagnoser; else the other way round. */
 const struct link_state *monitor_link(const struct monitor *monitor);
 const struct diagnoser *monitor_diagnoser(const struct monitor *monitor);

@@ -173,6 +173,8 @@ bool options_parse(struct options *options, int argc, char **argv, char *error, 
             good = take_argument(options, *words, error, size);
             if (!good)
                 suggest_joining(count ? &tokens[count - 1] : NULL, *words, error, size);
+            else if (options->command->takes_command && options->argument_count > 0)
+                only_arguments = true;
         } else if (text_equal(*words, "--")) {
             only_arguments = true;
         } else {

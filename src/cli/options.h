@@ -31,6 +31,10 @@ struct options {
     const char *from, *to;
     double rotate_bytes, rotate_s, most_bytes;
 
+    /* Runs. --record is kept in log. */
+    const char *summary, *stacks;
+    bool compare;
+
     /* The terminal UI. The table has already checked each choice. */
     const char *theme;  /* auto, dark, light, colorblind */
     const char *color;  /* auto, truecolor, 256, 16, none */

@@ -82,7 +82,7 @@ static double energy_between(const struct gpu *before, const struct gpu *now, do
     return now->value[GPU_POWER] * seconds;
 }
 
-static struct usage usage_between(const struct gpu *before, const struct gpu *now, double seconds)
+struct usage story_usage_between(const struct gpu *before, const struct gpu *now, double seconds)
 {
     const double load = now->state == GPU_ASLEEP ? 0 : now->state == GPU_OK ? gpu_load(now) : NAN;
     const double busy_s = seconds * fmin(100, fmax(0, load)) / 100, energy_j = energy_between(before, now, seconds);
@@ -102,14 +102,15 @@ static bool is_unused(const struct snapshot *snapshot, const struct gpu *gpu)
     return gpu->state == GPU_ASLEEP || (gpu_load(gpu) < IDLE_PCT && !(gpu->value[GPU_VRAM_USED] > DESKTOP_MB));
 }
 
-static void charge_cause(struct story *story, const char *name, enum severity severity, const struct usage *usage)
+void story_charge_cause(struct story_cause **causes, size_t *count, const char *name, enum severity severity,
+                        const struct usage *usage)
 {
     struct story_cause *cause = NULL;
 
-    for (size_t i = 0; i < story->cause_count && !cause; i++)
-        cause = text_equal(story->causes[i].name, name) ? &story->causes[i] : NULL;
+    for (size_t i = 0; i < *count && !cause; i++)
+        cause = text_equal((*causes)[i].name, name) ? &(*causes)[i] : NULL;
     if (!cause) {
-        cause = APPEND(story->causes, story->cause_count);
+        cause = APPEND(*causes, *count);
         *cause = (struct story_cause){ .name = name, .usage = USAGE_NONE };
     }
     cause->severity = severity > cause->severity ? severity : cause->severity;
@@ -125,15 +126,15 @@ static void add_gpu(struct story_teller *teller, const struct report *report, si
     struct story_gpu *known = &story->gpus[position];
 
     if (seconds > 0) {
-        const struct usage usage = usage_between(&known->gpu, gpu, seconds);
+        const struct usage usage = story_usage_between(&known->gpu, gpu, seconds);
 
         usage_add(&known->usage, &usage, 1);
         usage_add(&story->total, &usage, 1);
         if (hint)
-            charge_cause(story, hint->name, hint->severity, &usage);
+            story_charge_cause(&story->causes, &story->cause_count, hint->name, hint->severity, &usage);
         else
-            charge_cause(story, is_unused(report->snapshot, gpu) ? CAUSE_NO_JOB : CAUSE_NO_FAULT, SEVERITY_INFO,
-                         &usage);
+            story_charge_cause(&story->causes, &story->cause_count,
+                               is_unused(report->snapshot, gpu) ? CAUSE_NO_JOB : CAUSE_NO_FAULT, SEVERITY_INFO, &usage);
         story_charge_jobs(story, report->snapshot, gpu, &usage);
     }
     known->gpu = *gpu;
@@ -195,6 +196,11 @@ static void sort(void *items, size_t count, size_t size, int (*compare)(const vo
         qsort(items, count, size, compare);
 }
 
+void story_sort_causes(struct story_cause *causes, size_t count)
+{
+    sort(causes, count, sizeof *causes, by_idle_time);
+}
+
 struct story story_teller_finish(struct story_teller *teller, const struct report *whole)
 {
     struct story *story = &teller->story;
@@ -202,7 +208,7 @@ struct story story_teller_finish(struct story_teller *teller, const struct repor
     for (size_t i = 0; i < whole->episode_count; i++)
         *APPEND(story->episodes, story->episode_count) = whole->episodes[i];
     sort(story->episodes, story->episode_count, sizeof *story->episodes, by_start);
-    sort(story->causes, story->cause_count, sizeof *story->causes, by_idle_time);
+    story_sort_causes(story->causes, story->cause_count);
     sort(story->jobs, story->job_count, sizeof *story->jobs, by_gpu_time);
     sort(story->gpus, story->gpu_count, sizeof *story->gpus, by_index);
     return *story;

@@ -74,9 +74,8 @@ static void put_gpus(struct buffer *out, const struct story *story)
     put_close(out, ']');
 }
 
-void story_json(struct buffer *out, const struct report *report, const struct story *story)
+void story_json_members(struct buffer *out, const struct report *report, const struct story *story)
 {
-    put_open(out, NULL, '{');
     json_report_members(out, report, report->markers);
     put_open(out, "story", '{');
     put_time(out, "start", story->start);
@@ -94,6 +93,12 @@ void story_json(struct buffer *out, const struct report *report, const struct st
         put_text(out, NULL, story->notes[i]);
     put_close(out, ']');
     put_close(out, '}');
+}
+
+void story_json(struct buffer *out, const struct report *report, const struct story *story)
+{
+    put_open(out, NULL, '{');
+    story_json_members(out, report, story);
     put_close(out, '}');
     buffer_text(out, "\n");
 }

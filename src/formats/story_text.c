@@ -8,8 +8,7 @@
 
 enum { HOUR_S = 3600, DAY_S = 86400, LABEL_WIDTH = 44, MOST_JOBS = 15, MOST_EPISODES = 40 };
 
-/* Two units, where one would hide too much: "45s", "12m 5s", "3h 20m", "2d 4h". */
-static struct words length_words(double seconds)
+struct words story_length_words(double seconds)
 {
     static const struct {
         double size, part;
@@ -67,7 +66,7 @@ static void write_period(struct buffer *out, const struct snapshot *last, const 
                     local_words(story->end, is_same_day(story->start, story->end) ? "%T %Z" : "%F %T %Z").text);
     /* A log has events, which cover no time. */
     if (story->gpu_count > 0) {
-        TEXT_APPEND(line, "%s%s in %s", isnan(story->start) ? "" : ": ", length_words(story->covered_s).text,
+        TEXT_APPEND(line, "%s%s in %s", isnan(story->start) ? "" : ": ", story_length_words(story->covered_s).text,
                     words_for_count((double)story->samples, "sample").text);
         if (story->gaps > 0)
             TEXT_APPEND(line, ", not counting %s", words_for_count((double)story->gaps, "gap").text);
@@ -83,7 +82,7 @@ static struct words start_words(const struct story *story, double ts)
 
     if (!isnan(story->start))
         return local_words(ts, is_same_day(fmin(story->start, story->episodes[0].since), story->end) ? "%T" : "%F %T");
-    TEXT_FORMAT(words.text, "at %s", length_words(fmax(0, ts - story->points[0].ts)).text);
+    TEXT_FORMAT(words.text, "at %s", story_length_words(fmax(0, ts - story->points[0].ts)).text);
     return words;
 }
 
@@ -94,7 +93,7 @@ static void write_episode(struct buffer *out, const struct story *story, const s
 
     gpu_set_format(&episode->gpus, gpus, sizeof gpus);
     if (length >= 0.5)
-        TEXT_FORMAT(span, "%s%s", length_words(length).text, isnan(episode->until) ? "+" : "");
+        TEXT_FORMAT(span, "%s%s", story_length_words(length).text, isnan(episode->until) ? "+" : "");
     buffer_printf(out, "  %-10s  %-9s %-9s %s%s%s\n", start_words(story, episode->since).text, span,
                   severity_names[episode->severity], episode->name, gpus[0] ? " on GPU " : "", gpus);
     buffer_paragraph(out, "      ", episode->summary, PLAIN_WIDTH);
@@ -131,7 +130,7 @@ static void write_timeline(struct buffer *out, const struct story *story)
         buffer_printf(out, "  and %zu of severity info, which --json lists\n", hidden);
 }
 
-static struct words energy_words(double joules)
+struct words story_energy_words(double joules)
 {
     const double watt_hours = joules / HOUR_S;
     struct words words = { "-" };
@@ -161,7 +160,7 @@ static void write_usage(struct buffer *out, const struct story *story, const cha
         buffer_printf(out, " %9s %9s", "-", "-");
     if (story->total.unknown_s > 0)
         buffer_printf(out, " %9.*f", decimals, usage->unknown_s / HOUR_S);
-    buffer_printf(out, " %11s\n", energy_words(usage->energy_j).text);
+    buffer_printf(out, " %11s\n", story_energy_words(usage->energy_j).text);
 }
 
 static void write_causes(struct buffer *out, const struct story *story)

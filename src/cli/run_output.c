@@ -1,0 +1,104 @@
+#include "cli/run_output.h"
+
+#include "cli/commands.h"
+#include "formats/html.h"
+#include "formats/json_writer.h"
+#include "formats/run_summary.h"
+#include "formats/secrets.h"
+#include "formats/story_text.h"
+#include "model/alloc.h"
+#include "os/file.h"
+#include "os/output_file.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The job may yet make the folder, so this only warns. */
+static void warn_if_unwritable(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char folder[OS_PATH_SIZE] = ".";
+
+    if (text_equal(path, "-") || os_may_write(path))
+        return;
+    if (errno == ENOENT && slash)
+        TEXT_FORMAT(folder, "%.*s", (int)(slash - path) + 1, path);
+    if (errno != ENOENT || !os_may_write(folder))
+        tell_user("%s cannot be written as things are: %s. The job runs all the same", path, strerror(errno));
+}
+
+static void prepare(struct export *export, const char *path, const char *start)
+{
+    /* The command's words are no inputs of ours: `--summary out.json -- cat out.json` is fine. */
+    static const struct options no_inputs;
+
+    if (!export_prepare(export, path, start, &no_inputs))
+        export->path = NULL;
+    else if (path)
+        warn_if_unwritable(path);
+}
+
+void run_output_prepare(struct run_output *output, const struct options *options)
+{
+    output->json = options->json;
+    prepare(&output->summary, options->summary, "{");
+    prepare(&output->html, options->html, "<");
+    prepare(&output->stacks, options->stacks, "");
+}
+
+bool run_output_needs_stdout(const struct options *options)
+{
+    const char *const paths[] = { options->summary, options->html, options->stacks, options->log };
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i] && (text_equal(paths[i], "-") || text_after(paths[i], "/dev/") || text_after(paths[i], "/proc/")))
+            return true;
+    return false;
+}
+
+static void write_json(struct buffer *out, const struct run *run, const struct report *report,
+                       const struct story *story, const struct buffer *members)
+{
+    put_open(out, NULL, '{');
+    story_json_members(out, report, story);
+    run_json(out, run);
+    if (members->length > 0)
+        buffer_printf(out, ",%s", members->bytes);
+    put_close(out, '}');
+    buffer_text(out, "\n");
+}
+
+void run_output_write(struct run_output *output, const struct run *run, const struct report *report,
+                      const struct story *story, const struct buffer *text, const struct buffer *members)
+{
+    struct masked_report masked;
+    struct buffer told = { 0 };
+
+    report = secrets_hide(&masked, report);
+    if (output->json) {
+        write_json(&told, run, report, story, members);
+    } else {
+        buffer_text(&told, "\n");
+        run_text(&told, run, report);
+        buffer_text(&told, text->length > 0 ? text->bytes : "");
+    }
+    if (output->summary.path)
+        write_json(&output->summary.pending, run, report, story, members);
+    if (output->html.path)
+        html_report(&output->html.pending, report, story);
+
+    /* The files come first: a pipe on standard error may have no reader left, or one that is stuck. */
+    export_finish(&output->summary);
+    export_finish(&output->html);
+    export_finish(&output->stacks);
+    os_write(OS_STDERR, told.bytes, told.length);
+    buffer_free(&told);
+    secrets_release(&masked);
+}
+
+void run_output_close(struct run_output *output)
+{
+    export_close(&output->summary);
+    export_close(&output->html);
+    export_close(&output->stacks);
+}
