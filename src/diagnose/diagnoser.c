@@ -1,6 +1,7 @@
 #include "diagnose/diagnoser.h"
 
 #include "diagnose/chronicle.h"
+#include "diagnose/systems.h"
 #include "diagnose/verdict.h"
 
 #include <stdlib.h>
@@ -141,6 +142,8 @@ static void ask_all(struct diagnoser *d)
     for (int i = 0; (size_t)i < rule_count; i++) {
         if (d->settings->only_hardware && !rules[i]->hardware) {
             d->outcomes[i] = QUIET;
+        } else if (system_lacks(d->snapshot, rules[i])) {
+            d->outcomes[i] = BLIND;
         } else if (d->scene.concluding || d->scene.watched_s == 0 || now - d->asked_at[i] >= rules[i]->every_s) {
             d->asked_at[i] = now;
             ask(d, i);

@@ -105,6 +105,8 @@ static void cite_heat(struct finding *f, const struct card *card)
     cite_gpu(f, card, GPU_TEMP_JUNCTION, v[GPU_TEMP_JUNCTION], v[GPU_TEMP_JUNCTION_LIMIT], "hottest spot at %.0f C",
              v[GPU_TEMP_JUNCTION]);
     cite_gpu(f, card, GPU_TEMP_MEM, v[GPU_TEMP_MEM], v[GPU_TEMP_MEM_LIMIT], "memory at %.0f C", v[GPU_TEMP_MEM]);
+    cite_gpu(f, card, GPU_THERMAL_PRESSURE, v[GPU_THERMAL_PRESSURE], NAN,
+             "the system rates thermal pressure %.0f, where 2 is heavy", v[GPU_THERMAL_PRESSURE]);
     cite_gpu(f, card, GPU_FAN, v[GPU_FAN], NAN, "fan at %.0f%%", v[GPU_FAN]);
 }
 
@@ -119,6 +121,10 @@ static void cite_power(struct finding *f, const struct card *card)
 static const char cool_it[] =
     "Check its fans, dust and airflow, and the air coming in. If those are fine, its heat sink "
     "needs reseating or new paste and pads.";
+
+static const char cool_the_mac[] =
+    "Give the Mac air: a hard surface, clear vents, a cooler room. Stop other heavy work, and choose High Power mode "
+    "if it has one. A Mac without a fan does this under any long load.";
 
 /* The one slowdown that is a fault even at idle. */
 static bool found_hardware_slowdown(struct inquiry *q, const struct card *card)
@@ -169,7 +175,7 @@ static bool found_too_hot(struct inquiry *q, const struct card *card)
 
     f->proven = q->scene->watched_s == 0;
     SUMMARY(f, "too hot, and slowed by the driver%s", loss_words(heat.loss_pct).text);
-    ADVICE(f, "%s", cool_it);
+    ADVICE(f, "%s", isnan(card->now[GPU_THERMAL_PRESSURE]) ? cool_it : cool_the_mac);
     cite_heat(f, card);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "diagnose/starving.h"
 
 enum { AT_LIMIT_PCT = 85, SCARCE_PCT = 5, FAULTS_A_SECOND = 100, NODE_IOWAIT_PCT = 10, SMALL_SHM_MB = 256 };
+enum { LEVEL_WARNING = 1, LEVEL_CRITICAL = 2 };
 
 static const double refault_rate = 4 * MIB, reading_rate = 1 * MIB;
 
@@ -71,27 +72,40 @@ static enum outcome check_pressure(struct inquiry *q, const struct work *work)
     const double stalled = while_waiting(q, work, JOB_MEM_PRESSURE), faults = while_waiting(q, work, JOB_MAJOR_FAULTS);
     const double refaults = while_waiting(q, work, JOB_REFAULTS);
     const bool at_limit = 100 * series_max(work->recent, JOB_MEM_USED) >= AT_LIMIT_PCT * v[JOB_MEM_LIMIT];
-    const bool host_full = 100 * node[NODE_MEM_AVAILABLE] < SCARCE_PCT / ease * node[NODE_MEM_TOTAL];
+    const double level = node[NODE_MEM_PRESSURE_LEVEL];
+    const bool host_full =
+        100 * node[NODE_MEM_AVAILABLE] < SCARCE_PCT / ease * node[NODE_MEM_TOTAL] || level >= LEVEL_WARNING;
+    /* macOS compresses memory before it swaps, which stalls a job without a major fault. */
+    const bool critical = level >= raise_or_keep(q, LEVEL_CRITICAL, LEVEL_WARNING);
     const bool faulting = faults >= FAULTS_A_SECOND * ease, swaps = faulting && v[JOB_SWAP] > 16 * MIB;
 
     if (isnan(faults) && isnan(stalled))
         return work_outcome_unread(work);
     /* Pressure can be a shared cgroup's, and faults a mapped data set's, so each needs memory to be short as well. */
-    if (!swaps &&
+    if (!swaps && !critical &&
         !((at_limit || host_full) &&
           (faulting || refaults >= refault_rate * ease || above(q, stalled, T_MEM_PRESSURE))) &&
         !(faulting && above(q, stalled, T_MEM_PRESSURE)))
         return QUIET;
 
-    const char *doing = swaps ? "swaps" : "keeps evicting pages that it needs again";
+    const char *doing = swaps                   ? "swaps"
+                        : critical && !faulting ? "waits while the system compresses and swaps memory"
+                                                : "keeps evicting pages that it needs again";
     struct finding *f = at_limit
                             ? found_starved(q, work, "short of host memory", "it is at its memory limit of %s, and %s",
                                             words_for_bytes(v[JOB_MEM_LIMIT]).text, doing)
                             : found_starved(q, work, "short of host memory", "host memory is short, and it %s", doing);
 
-    ADVICE(f, "%s, or use fewer loader workers and less prefetching. This is host RAM, not GPU memory.",
+    ADVICE(f, "%s, or use fewer loader workers and less prefetching. %s",
            at_limit ? "Raise its memory limit (docker --memory, resources.limits.memory, Slurm's --mem)"
-                    : "Close other programs");
+                    : "Close other programs",
+           work->cards[0]->now[GPU_UNIFIED_MEMORY] > 0
+               ? "The GPU shares this memory, so a smaller model, batch or context helps too."
+               : "This is host RAM, not GPU memory.");
+    cite_node(f, NODE_MEM_PRESSURE_LEVEL, level, "the system rates memory pressure as %s",
+              level >= LEVEL_CRITICAL  ? "critical"
+              : level >= LEVEL_WARNING ? "high"
+                                       : "normal");
     cite_job(f, JOB_MEM_PRESSURE, stalled, limit_of(q, T_MEM_PRESSURE), "stalled for memory %.0f%% of the time",
              stalled);
     cite_job(f, JOB_MAJOR_FAULTS, faults, FAULTS_A_SECOND, "%.0f major faults a second", faults);
@@ -114,7 +128,8 @@ const struct rule host_memory_pressure = {
     .fires_on =
         "The job swaps, or is reclaimed and refaults at its memory limit or on a full host, while its GPU waits.",
     .quiet_on = "A full page cache; a GPU that is busy anyway.",
-    .signals = "the job's mem_pressure_pct, major_faults_per_s, refault_bytes_per_s, swap_bytes and mem_limit_bytes",
+    .signals = "the job's mem_pressure_pct, major_faults_per_s, refault_bytes_per_s, swap_bytes and mem_limit_bytes; "
+               "mem_pressure_level",
     .remedy = "Raise the memory limit, or use fewer workers.",
     .thresholds = { T_MEM_PRESSURE, T_STARVED },
 };

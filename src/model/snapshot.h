@@ -31,6 +31,9 @@ extern const char *const source_fault_names[SOURCE_FAULT_COUNT];
 /* The names of the sources that rules and views ask about. Any other source is a GPU driver or a file. */
 #define SOURCE_NAME_HOST "host"
 #define SOURCE_NAME_KERNEL_LOG "kernel-log"
+/* These two are GPU drivers, which also tell the operating system. */
+#define SOURCE_NAME_APPLE "apple"
+#define SOURCE_NAME_WINDOWS "windows"
 
 struct source_status {
     char name[24];

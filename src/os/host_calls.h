@@ -29,7 +29,6 @@ struct os_process_use {
     uint64_t start; /* microseconds since 1970; 0 when it has ended, or nothing may be known of it */
     char state;     /* 'T' stopped, 'Z' ended but not yet reaped; else 0 */
     double cpu_s, resident_bytes, threads;
-    double children_cpu_s;              /* of the children that it has reaped */
     double stored_bytes, fetched_bytes; /* of storage alone: counts that include pipes or sockets will not do */
     double major_faults;
     double cpus_allowed;

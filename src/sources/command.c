@@ -8,10 +8,11 @@
 enum { NAME_SIZE = 128 };
 
 /* A name that ends in * matches any that starts with it. The kernel cuts a name at 15 bytes. */
-static const char *const shells[] = { "sh",   "bash", "dash", "zsh",  "fish",  "ksh",     "mksh", "csh",
-                                      "tcsh", "ash",  "nu",   "pwsh", "xonsh", "busybox", NULL };
-static const char *const inits[] = { "init",  "systemd", "tini",     "dumb-init",        "docker-init", "catatonit",
-                                     "pause", "conmon",  "runsvdir", "containerd-shim*", "s6-svscan",   NULL };
+static const char *const shells[] = { "sh",  "bash", "dash", "zsh",   "fish",    "ksh",        "mksh", "csh", "tcsh",
+                                      "ash", "nu",   "pwsh", "xonsh", "busybox", "powershell", "cmd",  NULL };
+static const char *const inits[] = { "init",      "systemd", "tini",   "dumb-init", "docker-init",
+                                     "catatonit", "pause",   "conmon", "runsvdir",  "containerd-shim*",
+                                     "s6-svscan", "launchd", NULL };
 /* clang-format off */
 static const char *const launchers[] = {
     "sshd*", "dropbear", "mosh-server", "login", "su", "sudo", "doas", "runuser", "tmux*", "screen", "SCREEN", "zellij",
@@ -21,12 +22,14 @@ static const char *const launchers[] = {
     "gdm*", "sddm*", "lightdm", "xinit", "gnome-session*", "gnome-shell", "plasmashell", "ksmserver", "krunner", "kwin*",
     "xfce4-session", "xfce4-panel", "cinnamon*", "mate-session", "i3", "sway", "Hyprland", "steam",
     "gnome-terminal*", "konsole", "xterm", "alacritty", "kitty", "wezterm*", "foot", "ghostty",
+    "Terminal", "iTerm*", "loginwindow",
+    "explorer", "WindowsTerminal", "OpenConsole", "conhost", "svchost", "services", "sihost", "wininit", "winlogon",
     NULL,
 };
 /* clang-format on */
 
-static const char *const interpreters[] = { "python*", "pypy*", "ipython*", "node", "ruby", "perl",
-                                            "julia",   "java",  "Rscript",  "lua*", NULL };
+static const char *const interpreters[] = { "python*", "Python", "pypy*", "ipython*", "node", "ruby",
+                                            "perl",    "julia",  "java",  "Rscript",  "lua*", NULL };
 /* Scripts whose own arguments name the script that matters. */
 static const char *const script_runners[] = {
     "torchrun", "torch.distributed.*", "deepspeed*", "accelerate*", "horovodrun", "mpi4py", "cProfile", "pdb", NULL

@@ -3,6 +3,7 @@
 
 #include "os/file.h"
 #include "sources/pulse.h"
+#include "sources/rate.h"
 
 enum { SCRATCH_SIZE = 256 * 1024 };
 
@@ -40,14 +41,3 @@ long reader_read(struct reader *reader, struct kept_file *file, char *out, size_
 void reader_release(struct reader *reader, struct kept_file *file);
 /* Whether *due_at has come. If so, moves it a period on. */
 bool reader_due(const struct reader *reader, double *due_at, double period);
-
-/* The growth of a counter between its last two readings. Starts zeroed. */
-struct rate {
-    double total, at, growth;
-};
-
-void rate_update(struct rate *rate, double total, double now);
-/* NaN until the second reading, and after the counter was reset. */
-double rate_per_second(const struct rate *rate);
-/* Adds a reading to a sum that is unknown until one of its terms is known. */
-void sum_known(double *sum, double term);
