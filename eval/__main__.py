@@ -17,7 +17,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="of the noise")
     options = parser.parse_args()
 
-    rules = [rule["name"] for rule in json.loads(product.run("rules", "--json").stdout)]
+    rules = [rule["name"] for rule in json.loads(product.run("rules", "--json").stdout) if not rule["command"]]
     scenarios = all_scenarios()
     labels = {cause for scenario in scenarios for cause in scenario.causes}
     chosen = [scenario for scenario in scenarios if any(re.search(options.only, word) for word in scenario.keywords)]

@@ -37,7 +37,10 @@ static void write_page(struct buffer *out, const struct rule *rule, const struct
         TEXT_FORMAT(text, "%s = %g: %s", thresholds[id].name, settings->threshold[id], thresholds[id].help);
         buffer_paragraph(out, i ? "             " : "Thresholds   ", text, PLAIN_WIDTH);
     }
-    buffer_printf(out, "\nSee it with: gpuwhy --demo=%s\n", rule->name);
+    if (rule->command)
+        buffer_printf(out, "\nOnly `gpuwhy %s` raises it.\n", rule->command);
+    else
+        buffer_printf(out, "\nSee it with: gpuwhy --demo=%s\n", rule->name);
 }
 
 static void write_json(struct buffer *out, const struct rule *rule, const struct settings *settings)
@@ -46,6 +49,7 @@ static void write_json(struct buffer *out, const struct rule *rule, const struct
     put_text(out, "name", rule->name);
     put_text(out, "category", rule->category);
     put_bool(out, "hardware", rule->hardware);
+    put_text(out, "command", rule->command ? rule->command : "");
     put_text(out, "fires_on", rule->fires_on);
     put_text(out, "severity", rule->severity);
     put_text(out, "quiet_on", rule->quiet_on);
@@ -66,13 +70,13 @@ static void write_json(struct buffer *out, const struct rule *rule, const struct
 static void write_all(struct buffer *out, const struct options *options)
 {
     if (!options->json) {
-        for (size_t i = 0; i < rule_count; i++)
+        for (size_t i = 0; i < all_rule_count; i++)
             write_line(out, rules[i]);
         buffer_text(out, "\n`gpuwhy rules NAME` gives a rule's signals, thresholds and remedy.\n");
         return;
     }
     put_open(out, NULL, '[');
-    for (size_t i = 0; i < rule_count; i++)
+    for (size_t i = 0; i < all_rule_count; i++)
         write_json(out, rules[i], &options->settings);
     put_close(out, ']');
 }

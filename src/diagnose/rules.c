@@ -4,14 +4,14 @@
 #include "model/text.h"
 
 #define ADDRESS_OF(name) &(name),
-const struct rule *const rules[] = { RULES(ADDRESS_OF) };
-const size_t rule_count = COUNT_OF(rules);
+const struct rule *const rules[] = { RULES(ADDRESS_OF) OTHER_RULES(ADDRESS_OF) };
+const size_t rule_count = COUNT_OF(((const struct rule *[]){ RULES(ADDRESS_OF) })), all_rule_count = COUNT_OF(rules);
 
 _Static_assert(COUNT_OF(rules) <= MAX_RULES, "struct settings has no room for every rule");
 
 int rule_find(const char *name)
 {
-    for (size_t i = 0; i < rule_count; i++)
+    for (size_t i = 0; i < all_rule_count; i++)
         if (text_equal(rules[i]->name, name))
             return (int)i;
     return -1;

@@ -21,7 +21,9 @@ struct rule {
     bool hardware; /* a fault of the node rather than of a job */
     double confidence;
 
-    /* A rule has one of these. It is a pure function of the scene, and reports through the found_ calls. */
+    const char *command; /* the one command that raises it, as "fleet"; NULL for a node's rule */
+
+    /* A node's rule has one of these. It is a pure function of the scene, and reports through the found_ calls. */
     enum outcome (*check_gpu)(struct inquiry *q, const struct card *card); /* each GPU that answers */
     enum outcome (*check_job)(struct inquiry *q, const struct work *work);
     enum outcome (*check_node)(struct inquiry *q);
@@ -51,14 +53,18 @@ struct rule {
     X(single_thread_bound) X(sm_underfilled) X(orphan_holds_vram) X(vram_growth) X(video_engine_bound)                          \
     X(memory_bandwidth_bound) X(tensor_cores_idle) X(numa_remote) X(cpu_fallback) X(allocated_but_idle) X(gpu_parked)  \
     X(unexplained_underuse)
+/* Those with a command of their own, which the diagnoser never asks. */
+#define OTHER_RULES(X) X(hot_gpu_outlier) X(slow_node) X(odd_driver_version)
 /* clang-format on */
 
 #define DECLARE_RULE(name) extern const struct rule name;
 RULES(DECLARE_RULE)
+OTHER_RULES(DECLARE_RULE)
 #undef DECLARE_RULE
 
+/* The node's rules come first, and rule_count counts them alone. */
 extern const struct rule *const rules[];
-extern const size_t rule_count;
+extern const size_t rule_count, all_rule_count;
 
 /* The rule's position in the table, or -1. */
 int rule_find(const char *name);

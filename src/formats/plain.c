@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const status_labels[STATUS_COUNT] = {
+const char *const status_labels[STATUS_COUNT] = {
     [STATUS_OK] = "OK: ",
     [STATUS_WARNING] = "WARNING: ",
     [STATUS_CRITICAL] = "CRITICAL: ",

@@ -6,6 +6,9 @@
 
 enum { PLAIN_WIDTH = 100 };
 
+/* What a verdict's line starts with. */
+extern const char *const status_labels[STATUS_COUNT];
+
 /* Everything: the verdict, the GPUs, the host, the processes and the hints. */
 void plain_report(struct buffer *out, const struct report *report);
 /* The verdict and the hints. */

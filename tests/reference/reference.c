@@ -15,6 +15,8 @@ static void print_rule(const struct rule *rule)
 {
     printf("\n### %s\n\n%s\n\n", rule->name, rule->fires_on);
     printf("- **Category:** `%s`%s\n", rule->category, rule->hardware ? ", counted by `--only hardware`" : "");
+    if (rule->command)
+        printf("- **Raised by:** `gpuwhy %s`\n", rule->command);
     printf("- **Severity:** %s\n- **Quiet on:** %s\n- **Signals:** ", rule->severity, rule->quiet_on);
     for (const char *at = rule->signals; *at; at++)
         printf(*at == '*' ? "\\%c" : "%c", *at);
@@ -30,7 +32,7 @@ static void print_rules(void)
     puts("# Rules\n\n`make docs` writes this page from the rule table; `gpuwhy rules NAME` prints the same.\n"
          "[Diagnosis](diagnosis.md) says how hints are raised and ranked. Rules stand here in order of rank.\n\n"
          "## The rules");
-    for (size_t i = 0; i < rule_count; i++)
+    for (size_t i = 0; i < all_rule_count; i++)
         print_rule(rules[i]);
     puts("\n## Thresholds\n\nSet one with `--threshold NAME=N`, or as `NAME = N` in the [configuration file](usage.md)."
          "\nOnce a hint is up, its readings may miss the threshold by the slack.\n\n"

@@ -1,0 +1,197 @@
+/* The card that runs hotter than the fleet's others of its model, although they work at least as hard. */
+#include "diagnose/fleet_compare.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FEWEST_PEERS = 4,
+    FULL_LOAD_PCT = 80,
+    WARM_C = 70, /* below this no card is in danger, however it compares */
+    HOT_C = 80,
+    NEAR_LIMIT_C = 8,
+    HOTTEST_C = 150,
+    LIKE_POWER_PCT = 90,
+};
+
+struct specimen {
+    struct node *node;
+    const struct gpu *gpu;
+    const struct pace *pace;
+    bool fully_loaded;
+    double effort; /* its power, or 0 where that is unknown */
+};
+
+/* The cards of one model and load that draw about as much power as the one in question, or more. */
+struct peers {
+    size_t at_temp[HOTTEST_C + 1], count;
+    double clocks, clock_count;
+};
+
+static int by_kind(const struct specimen *a, const struct specimen *b)
+{
+    const int order = strcmp(a->gpu->name, b->gpu->name);
+
+    return order ? order : a->fully_loaded - b->fully_loaded;
+}
+
+static int by_kind_then_effort(const void *left, const void *right)
+{
+    const struct specimen *a = left, *b = right;
+    const int order = by_kind(a, b);
+
+    return order ? order : (a->effort < b->effort) - (a->effort > b->effort);
+}
+
+static void count_peer(struct peers *peers, const struct pace *pace)
+{
+    peers->at_temp[lround(pace->temp)]++;
+    peers->count++;
+    peers->clocks += isnan(pace->clock) ? 0 : pace->clock;
+    peers->clock_count += !isnan(pace->clock);
+}
+
+/* Of the peers other than the hottest, which stands for the card in question. */
+static double temp_quantile(const struct peers *peers, double share)
+{
+    double below = 0;
+    int temp = 0;
+
+    while (temp < HOTTEST_C && (below += (double)peers->at_temp[temp]) < share * (double)(peers->count - 1))
+        temp++;
+    return temp;
+}
+
+/* A node's own word on a card's heat is more exact than a comparison. */
+static bool is_explained(const struct specimen *card)
+{
+    const struct report *report = &card->node->own.report;
+
+    for (size_t i = 0; i < report->hint_count; i++) {
+        const struct hint *hint = &report->hints[i];
+
+        if (hint->severity > SEVERITY_INFO && gpu_set_has(&hint->gpus, card->gpu->index) &&
+            (text_equal(hint->name, confirmed_throttle.name) || text_equal(hint->name, thermal_violation_outlier.name)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_hot_all_over(const struct specimen *card, double gap)
+{
+    const struct snapshot *snapshot = card->node->own.report.snapshot;
+    size_t as_hot = 0;
+
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        as_hot += card->node->paces[i].temp > card->pace->temp - gap / 2;
+    return as_hot > 1 && 2 * as_hot > snapshot->gpu_count;
+}
+
+static struct hint *earlier_hint(const struct node *node, enum severity severity)
+{
+    for (size_t i = 0; i < node->judged.report.hint_count; i++)
+        if (node->judged.hints[i].name == hot_gpu_outlier.name && node->judged.hints[i].severity == severity)
+            return &node->judged.hints[i];
+    return NULL;
+}
+
+static void judge_card(const struct specimen *card, const struct peers *peers, const struct settings *settings)
+{
+    const double temp = card->pace->temp, clock = card->pace->clock, gap = settings->threshold[T_HEAT_GAP];
+
+    /* The upper quartile, since a fleet may have a whole rack that is cooled less well. */
+    if (temp < WARM_C || peers->count <= FEWEST_PEERS || temp < temp_quantile(peers, 0.75) + 0.75 * gap)
+        return;
+
+    const double usual = temp_quantile(peers, 0.5), usual_clock = (peers->clocks - clock) / (peers->clock_count - 1);
+    const double limit = fmin(card->gpu->value[GPU_TEMP_LIMIT], card->gpu->value[GPU_TEMP_SLOWDOWN]);
+    const bool slowed = clock < usual_clock * (1 - settings->threshold[T_CLOCK_LOSS] / 100);
+    const bool all_over = is_hot_all_over(card, gap);
+    const bool at_risk = temp >= (isnan(limit) ? HOT_C : fmin(HOT_C, limit - NEAR_LIMIT_C)) + (all_over ? 5 : 0);
+    const enum severity severity = card->fully_loaded && (slowed || at_risk) ? SEVERITY_WARNING : SEVERITY_INFO;
+    const int index = card->gpu->index;
+
+    if (temp < usual + gap || is_explained(card) ||
+        gpu_set_has(&settings->ignored_on[rule_position(&hot_gpu_outlier)], index))
+        return;
+
+    struct hint fresh = comparison_hint(&hot_gpu_outlier, card->node, severity);
+    struct hint *earlier = earlier_hint(card->node, severity), *hint = earlier ? earlier : &fresh;
+    char indexes[64];
+
+    gpu_set_add(&hint->gpus, index);
+    comparison_cite(hint, index, GPU_TEMP, temp, usual + gap, "GPU %d at %.0f C, against a median of %.0f C over %s",
+                    index, temp, usual, words_for_count((double)peers->count - 1, "like card").text);
+    if (!earlier) {
+        comparison_cite(hint, index, GPU_POWER, card->pace->power, NAN,
+                        "it draws %.0f W, and they draw about as much or more", card->pace->power);
+        comparison_cite(hint, index, GPU_CLOCK, slowed ? clock : NAN, usual_clock, "%.0f MHz, against their %.0f",
+                        clock, usual_clock);
+    }
+    gpu_set_format(&hint->gpus, indexes, sizeof indexes);
+    TEXT_FORMAT(hint->why, "hotter than its peers");
+    TEXT_FORMAT(hint->summary, "GPU%s %s: %.0f C, where the fleet's other %s cards run at %.0f C under the same load",
+                earlier ? "s" : "", indexes, temp, gpu_short_name(card->gpu), usual);
+    TEXT_COPY(hint->advice, all_over
+                                ? "Most of the node's cards are this hot: check its fans, its filters and the air "
+                                  "or coolant coming in."
+                                : "Check the fans and the airflow at that slot. If those are fine, the card's heat "
+                                  "sink needs reseating or new paste.");
+    if (earlier)
+        comparison_restate(card->node, earlier);
+    else
+        comparison_raise(card->node, &hot_gpu_outlier, hint, settings);
+}
+
+static struct specimen *gather(struct fleet *fleet, const struct settings *settings, size_t *count)
+{
+    struct specimen *cards = NULL;
+
+    for (struct node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
+        for (size_t i = 0; node->fresh && i < node->own.report.snapshot->gpu_count; i++) {
+            const struct gpu *gpu = &node->own.report.snapshot->gpus[i];
+            const struct pace *pace = &node->paces[i];
+
+            if (gpu->state == GPU_OK && gpu->name[0] && pace->load >= settings->threshold[T_LOADED] && pace->temp > 0 &&
+                pace->temp < HOTTEST_C)
+                *APPEND(cards, *count) =
+                    (struct specimen){ node, gpu, pace, pace->load >= FULL_LOAD_PCT, fmax(0, pace->power) };
+        }
+    }
+    return cards;
+}
+
+void compare_heat(struct fleet *fleet, const struct settings *settings)
+{
+    size_t count = 0, next_peer = 0;
+    struct specimen *cards = gather(fleet, settings, &count);
+    struct peers peers = { 0 };
+
+    if (count > 0)
+        qsort(cards, count, sizeof *cards, by_kind_then_effort);
+    /* From the hardest worker down, each card's peers are those of the one before, and some more. */
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && by_kind(&cards[i - 1], &cards[i]) != 0)
+            peers = (struct peers){ 0 };
+        while (next_peer < count && by_kind(&cards[next_peer], &cards[i]) == 0 &&
+               cards[next_peer].effort >= cards[i].effort * LIKE_POWER_PCT / 100)
+            count_peer(&peers, cards[next_peer++].pace);
+        judge_card(&cards[i], &peers, settings);
+    }
+    free(cards);
+}
+
+const struct rule hot_gpu_outlier = {
+    .name = "hot-gpu-outlier",
+    .category = "hardware_health",
+    .hardware = true,
+    .confidence = 0.8,
+    .command = "fleet",
+    .severity = "A warning at full load, from 80 C or once its clock is below its peers'; else info.",
+    .fires_on = "A GPU runs much hotter than the fleet's other cards of its model under the same load.",
+    .quiet_on = "Other models; cards that draw less power; fewer than four peers; a quarter or more of the fleet being "
+                "as hot; anything below 70 C; a card whose node already names its heat.",
+    .signals = "temp_c, util_pct, power_w, clocks_mhz.graphics, across nodes",
+    .remedy = "Check the fans and airflow at that slot, then the card's heat sink.",
+    .thresholds = { T_HEAT_GAP, T_LOADED, T_CLOCK_LOSS },
+};
