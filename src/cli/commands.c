@@ -47,6 +47,8 @@ const struct command commands[] = {
     { .name = "run", .usage = "run -- CMD...", .most_arguments = SIZE_MAX, .takes_command = true, .run = command_run,
       .help = "Run a job, and say where its GPU time went; exits as the job does" },
 #endif
+    { .name = "agent", .usage = "agent", .run = command_agent,
+      .help = "Serve reports, Prometheus metrics and a web page, on a socket or over TCP" },
     { .name = "doctor", .usage = "doctor", .run = command_doctor, .help = "What can be read here, and why not" },
     { .name = "rules", .usage = "rules [NAME]", .most_arguments = 1, .run = command_rules,
       .help = "List the rules, or explain one" },

@@ -32,6 +32,7 @@ int command_record(const struct options *options);
 int command_replay(const struct options *options);
 int command_explain(const struct options *options);
 int command_run(const struct options *options);
+int command_agent(const struct options *options);
 int command_doctor(const struct options *options);
 int command_rules(const struct options *options);
 int command_help(const struct options *options);

@@ -43,6 +43,7 @@ int command_help(const struct options *options)
     }
     buffer_text(&out, "\nOptions:\n");
     for (size_t i = 0; i < option_row_count; i++)
-        write_option(&out, &option_rows[i]);
+        if (option_rows[i].help)
+            write_option(&out, &option_rows[i]);
     return print_and_return(&out, 0);
 }

@@ -71,6 +71,16 @@ static bool apply_log(struct options *options, const char *value, char *error, s
     return !text_equal(value, "-");
 }
 
+static bool apply_socket_mode(struct options *options, const char *value, char *error, size_t size)
+{
+    char *end = NULL;
+    const unsigned long mode = strtoul(value, &end, 8);
+
+    options->socket_mode = (unsigned)mode;
+    text_format(error, size, "'%s' is not an octal mode, such as 660", value);
+    return !*end && mode > 0 && mode <= 0777;
+}
+
 #define MEMBER(member, type_) .offset = offsetof(struct options, member), .type = (type_)
 #define CUSTOM(function) .apply = (function), .type = OPTION_CUSTOM
 
@@ -116,8 +126,23 @@ const struct option_row option_rows[] = {
       .help = "Write the samples, a row for each GPU and time; without OUT, to standard output" },
     { .name = "summary", MEMBER(summary, OPTION_TEXT), .value = "FILE", .only = "run", .not_in_file = true,
       .help = "Write the job's summary as JSON" },
-    { .name = "record", CUSTOM(apply_log), .value = "FILE", .only = "run", .not_in_file = true,
-      .help = "Also record, as `gpuwhy record` does" },
+    { .name = "record", CUSTOM(apply_log), .value = "PATH", .only = "run agent", .not_in_file = true,
+      .help = "Also record, as `gpuwhy record` does; an agent takes a directory" },
+    { .name = "socket", MEMBER(socket, OPTION_TEXT), .value = "PATH", .only = "agent", .help = "Serve on this unix socket" },
+    { .name = "socket-group", MEMBER(socket_group, OPTION_TEXT), .value = "GROUP", .only = "agent", .help = "Let this group use the socket" },
+    { .name = "socket-mode", CUSTOM(apply_socket_mode), .value = "MODE", .only = "agent", .help = "The socket's permissions (600; 660 with a group)" },
+    { .name = "listen", MEMBER(listen, OPTION_TEXT), .value = "ADDR:PORT", .only = "agent",
+      .help = "Serve over TCP; either part may be left out (127.0.0.1:9477)" },
+    { .name = "no-auth", MEMBER(no_auth, OPTION_FLAG), .only = "agent", .help = "Let other machines ask without a token" },
+    { .name = "dcgm-names", MEMBER(dcgm_names, OPTION_FLAG), .only = "agent", .help = "Also serve dcgm-exporter's metrics, under its names" },
+    { .name = "out", MEMBER(out, OPTION_TEXT), .value = "DIR", .only = "agent", .help = "Also add to snapshots.jsonl and hints.jsonl here" },
+    { .name = "api", MEMBER(api, OPTION_FLAG), .only = "agent", .help = "With =false, open no unix socket" },
+    /* gputui-agent's tuning. Without a help, they are not listed. */
+    { .name = "gpu-source", MEMBER(unused_text, OPTION_TEXT), .value = "NAME", .only = "agent" },
+    { .name = "fsync-every", MEMBER(unused_text, OPTION_TEXT), .value = "N", .only = "agent" },
+    { .name = "collect-timeout", MEMBER(unused_text, OPTION_TEXT), .value = "T", .only = "agent" },
+    { .name = "health-timeout", MEMBER(unused_text, OPTION_TEXT), .value = "T", .only = "agent" },
+    { .name = "parallel-collect", MEMBER(unused_text, OPTION_OPTIONAL_TEXT), .value = "BOOL", .only = "agent" },
     { .name = "theme", MEMBER(theme, OPTION_CHOICE), .value = "auto|dark|light|colorblind", .help = "The screen's colours" },
     { .name = "color", MEMBER(color, OPTION_CHOICE), .value = "auto|truecolor|256|16|none", .help = "How many colours the terminal has" },
     { .name = "graphs", MEMBER(graphs, OPTION_CHOICE), .value = "auto|braille|block|ascii", .help = "What graphs are drawn with" },

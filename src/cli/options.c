@@ -155,6 +155,19 @@ static void suggest_joining(const struct token *before, const char *word, char *
         text_format(error, size, "%s; or did you mean --%s=%s?", error, before->row->name, word);
 }
 
+static void heed_program_name(struct options *options, const char *path)
+{
+    const char *name = path;
+
+    for (const char *at = path; *at; at++)
+        name = *at == '/' || *at == '\\' ? at + 1 : name;
+    if (is_among(name, "gputui-agent gputui-agent.exe", " ")) {
+        options->command = command_find("agent");
+        options->as_gputui_agent = true;
+        options->interval = 2;
+    }
+}
+
 bool options_parse(struct options *options, int argc, char **argv, char *error, size_t size)
 {
     struct token *tokens = alloc_zeroed((size_t)argc, sizeof *tokens);
@@ -166,7 +179,9 @@ bool options_parse(struct options *options, int argc, char **argv, char *error, 
     options->rotate_bytes = 64 * MIB;
     options->rotate_s = 86400;
     options->most_bytes = GIB;
+    options->api = true;
     settings_init(&options->settings);
+    heed_program_name(options, argc > 0 ? argv[0] : "");
 
     for (char **words = argv + (argc > 0); good && *words; words++) {
         if (only_arguments || (*words)[0] != '-' || !(*words)[1]) {

@@ -35,6 +35,13 @@ struct options {
     const char *summary, *stacks;
     bool compare;
 
+    /* The agent. */
+    const char *socket, *socket_group, *listen, *out;
+    unsigned socket_mode; /* 0 when not given */
+    bool no_auth, dcgm_names, api;
+    const char *unused_text; /* of options that are accepted and have no effect */
+    bool as_gputui_agent;    /* the program was run under that name */
+
     /* The terminal UI. The table has already checked each choice. */
     const char *theme;  /* auto, dark, light, colorblind */
     const char *color;  /* auto, truecolor, 256, 16, none */

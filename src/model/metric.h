@@ -30,11 +30,20 @@ struct metric {
      * "Heading/Name" is a line of nvidia-smi -q. "name*1000" converts to our unit, and names after a + are summed.
      */
     const char *aliases;
+    const char *series; /* the stem of its Prometheus name, where its public name will not do; see metric_series */
 };
 
 struct metric_table {
     const struct metric *rows;
     size_t count;
+    const char *subject; /* "gpu": what follows gpuwhy_ in its Prometheus names */
+};
+
+/* How a metric is served to Prometheus. */
+struct metric_series {
+    char name[80]; /* "gpuwhy_gpu_vram_used_bytes" */
+    double scale;  /* from the metric's unit to the series' base unit */
+    bool is_counter;
 };
 
 #define METRIC(id, ...) id,
@@ -64,6 +73,10 @@ extern const struct metric_table gpu_metrics, proc_metrics, job_metrics, node_me
 
 /* The row with that public name, or -1. */
 int metric_find(const struct metric_table *table, const char *name);
+/* The name is the row's without its unit, and then the base unit. */
+struct metric_series metric_series(const struct metric_table *table, size_t id);
+/* The row's help, true of the series: a ratio's "where 100 is" becomes "where 1 is". */
+void metric_series_help(const struct metric *row, char *out, size_t size);
 void metric_set_unknown(double *values, size_t count);
 /* Rounds each value to its row's decimals, so that rules judge exactly what is printed and recorded. */
 void metric_round(const struct metric_table *table, double *values);

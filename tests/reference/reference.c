@@ -45,16 +45,26 @@ static void print_table(const char *heading, const struct metric_table *table, b
 {
     static const char *const kinds[] = { [GAUGE] = "gauge", [COUNTER] = "counter", [FLAG] = "flag", [CODE] = "code" };
 
-    printf("\n## `%s`\n\n| Key | Unit | Kind | Meaning |\n|---|---|---|---|\n", heading);
-    for (const struct metric *row = table->rows; row < table->rows + table->count; row++)
-        if (row->health == health)
-            printf("| `%s` | %s | %s | %s |\n", row->name, row->unit, kinds[row->kind], row->help);
+    const bool is_served = table != &proc_metrics;
+
+    printf("\n## `%s`\n\n| Key | Unit | Kind | Meaning |%s\n|---|---|---|---|%s\n", heading,
+           is_served ? " Series |" : "", is_served ? "---|" : "");
+    for (size_t id = 0; id < table->count; id++) {
+        const struct metric *row = &table->rows[id];
+
+        if (row->health != health)
+            continue;
+        printf("| `%s` | %s | %s | %s |", row->name, row->unit, kinds[row->kind], row->help);
+        printf(is_served ? " `%s` |\n" : "\n", metric_series(table, id).name);
+    }
 }
 
 static void print_metrics(void)
 {
     puts("# Metrics\n\n`make docs` writes this page from the metric tables. Any value is `null` when it is unknown. A "
-         "flag is\n`true` or `false`; a counter only grows, until its owner resets; a code names a state.");
+         "flag is\n`true` or `false`; a counter only grows, until its owner resets; a code names a state.\n"
+         "The series is its name in the [agent](agent.md)'s `/metrics`, where it is in the base unit that the name "
+         "ends in.");
     print_table("gpus[]", &gpu_metrics, false);
     print_table("health_signals[]", &gpu_metrics, true);
     print_table("procs[]", &proc_metrics, false);
