@@ -50,16 +50,28 @@ function shadeSpans(plot, spans) {
   ctx.restore();
 }
 
+/** Charts can be updated with lines of the same shape. @param {Lines} series */
+export function shapeOf({ charts }) {
+  return JSON.stringify(charts.map((chart) => chart.lines.map((line) => line.label)));
+}
+
+/** In the order of drawing: the last is on top. @param {Chart} chart */
+function layers({ lines }) {
+  const lows = lines.flatMap((line) => (line.lows ? [{ ...line, values: line.lows, faint: true }] : []));
+  return [...lows, ...(lines[0].gpu === null ? lines : [...lines].reverse())];
+}
+
 export class Charts {
-  /** @param {Series} series @param {Span[]} spans @param {boolean} dated Else the axis counts from the first sample. */
+  /** @param {Lines} series @param {Span[]} spans @param {boolean} dated Else the axis counts from the first sample. */
   constructor(series, spans, dated) {
     this.times = series.times;
+    this.shape = shapeOf(series);
     this.spans = spans;
     this.dated = dated;
     this.first = series.times[0];
     this.last = series.times[series.times.length - 1];
     this.range = { min: this.first, max: this.last };
-    /** @type {{ plot: uPlot, lines: Line[] }[]} */
+    /** @type {{ plot: uPlot, chart: Chart, resizing: ResizeObserver }[]} */
     this.plots = [];
     /** @type {number | null} */
     this.onlyGpu = null;
@@ -69,9 +81,45 @@ export class Charts {
     this.legend = element("div.legend");
     this.root = element("div.card.charts", this.toolbar(charts), ...charts.map((chart) => this.figure(chart)));
     this.zoom(this.first, this.last);
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    this.theme = matchMedia("(prefers-color-scheme: dark)");
+    this.theme.onchange = () => {
       for (const { plot } of this.plots) plot.redraw(false);
-    });
+    };
+  }
+
+  /** What was shown stays so: all, the latest stretch, or one in the past. @param {Pick<Charts, "range" | "first" | "last">} view */
+  resume({ range: { min, max }, first, last }) {
+    const slack = (max - min) / 1000;
+    if (max < last - slack) this.zoom(min, max);
+    else this.zoom(min < first + slack ? this.first : this.last - (max - min), this.last);
+  }
+
+  /** @param {Lines} series @param {Span[]} spans */
+  update(series, spans) {
+    const view = { range: this.range, first: this.first, last: this.last };
+    const charts = series.charts.filter((chart) => chart.lines.length > 0);
+    this.times = series.times;
+    this.spans = spans;
+    this.first = series.times[0];
+    this.last = series.times[series.times.length - 1];
+    for (const [at, { plot, chart }] of this.plots.entries()) {
+      chart.lines = charts[at].lines;
+      plot.setData([this.times, ...layers(chart).map((line) => line.values)], false);
+    }
+    this.resume(view);
+  }
+
+  /** Ends these charts. The reader's choices go on in the next. @param {Charts | null} next */
+  handOver(next) {
+    next?.resume(this);
+    if (next?.plots.some(({ chart }) => chart.lines.some((line) => line.gpu === this.onlyGpu))) {
+      next.isolate(this.onlyGpu);
+    }
+    this.theme.onchange = null;
+    for (const { plot, resizing } of this.plots) {
+      resizing.disconnect();
+      plot.destroy();
+    }
   }
 
   /** @param {number} seconds */
@@ -101,8 +149,8 @@ export class Charts {
     for (const chip of this.legend.children) {
       chip.setAttribute("aria-pressed", String(chip.textContent === `GPU ${this.onlyGpu}`));
     }
-    for (const { plot, lines } of this.plots) {
-      for (const [at, line] of lines.entries()) plot.setSeries(at + 1, { show: this.shows(line.gpu) });
+    for (const { plot, chart } of this.plots) {
+      for (const [at, line] of layers(chart).entries()) plot.setSeries(at + 1, { show: this.shows(line.gpu) });
     }
   }
 
@@ -179,9 +227,7 @@ export class Charts {
   /** @param {Chart} chart @param {HTMLElement} holder */
   draw(chart, holder) {
     const tooltip = Object.assign(element("div.tooltip"), { hidden: true });
-    const lows = chart.lines.flatMap((line) => (line.lows ? [{ ...line, values: line.lows }] : []));
-    // The last is drawn on top.
-    const lines = [...lows, ...(chart.lines[0].gpu === null ? chart.lines : [...chart.lines].reverse())];
+    const lines = layers(chart);
     /** @type {uPlot.Options} */
     const options = {
       width: 300,
@@ -195,8 +241,8 @@ export class Charts {
         {},
         ...lines.map((line, at) => ({
           stroke: () => themeColour(colourName(line, at)),
-          width: at < lows.length ? 1 : 1.5,
-          alpha: at < lows.length ? 0.15 : 1,
+          width: line.faint ? 1 : 1.5,
+          alpha: line.faint ? 0.15 : 1,
           points: { size: 4 },
         })),
       ],
@@ -209,8 +255,9 @@ export class Charts {
     const plot = new uPlot(options, [this.times, ...lines.map((line) => line.values)], holder);
     plot.over.append(tooltip);
     plot.over.addEventListener("dblclick", () => this.zoom(this.first, this.last));
-    this.plots.push({ plot, lines });
-    new ResizeObserver(() => plot.setSize({ width: holder.clientWidth, height: HEIGHT })).observe(holder);
+    const resizing = new ResizeObserver(() => plot.setSize({ width: holder.clientWidth, height: HEIGHT }));
+    resizing.observe(holder);
+    this.plots.push({ plot, chart, resizing });
   }
 
   /** @param {uPlot} plot */

@@ -1,4 +1,5 @@
 // Building elements. A string always becomes a text node, so nothing from a file is ever read as markup.
+import { keyed } from "./patch.js";
 
 /** @typedef {Node | string | null | false} Child */
 
@@ -25,7 +26,7 @@ export function prose(text) {
 
 /** @param {string} title @param {...Child} children */
 export function section(title, ...children) {
-  return element("section", element("h2", title), ...children);
+  return keyed(title, element("section", element("h2", title), ...children));
 }
 
 /** A heading that starts with ">" is over figures. @param {string[]} headings @param {Child[][]} rows */

@@ -6,6 +6,7 @@ import {
   gpusSection,
   hintsSection,
   notesSection,
+  originLabel,
   processesSection,
   timelineSection,
   totalsSection,
@@ -20,8 +21,7 @@ function pageHeader(report, story) {
   const period = `${dateAndTime(start)}${end > start ? ` to ${dateAndTime(end)}` : ""}`;
   const when = story.start !== null && element("span.muted", `${period} ${zoneName(start)}`);
   const host = report.host !== null && element("span", report.host);
-  const demo = report.origin === "demo" && element("strong", "DEMO: a simulated node");
-  return element("header", element("strong", "gpuwhy"), demo, host, when);
+  return element("header", element("strong", "gpuwhy"), originLabel(report), host, when);
 }
 
 /** @param {HTMLElement} root @param {NodeReport & { story: Story }} report @param {Series} series */
@@ -51,8 +51,8 @@ export function showReport(root, report, series) {
     hintsSection(report),
     ...usageSections(story),
     gpusSection(report, isPeriod ? "GPUs: the main finding, and the last readings" : "GPUs"),
-    processesSection(report, isPeriod ? "Processes at the end" : "Processes"),
-    eventsSection(report),
+    processesSection(report.procs, isPeriod ? "Processes at the end" : "Processes"),
+    eventsSection(report.markers),
     notesSection(story.notes),
   ];
   root.replaceChildren(...parts.filter((part) => part !== null));

@@ -1,11 +1,17 @@
 // The parts of a page about one node. Each is null when it has nothing to show.
 import { badge, bar, button, element, prose, section, table } from "./dom.js";
-import { amount, dateAndTime, duration, energy, gpuList, gpuTime, secondsOf, UNKNOWN } from "./words.js";
+import { keyed } from "./patch.js";
+import { amount, dateAndTime, duration, energy, gpuList, gpuTime, outOf, secondsOf, UNKNOWN } from "./words.js";
 
 const MOST_ROWS = 12;
 
 /** @type {Record<string, string>} */
 const CAUSE_WORDS = { "no-fault": "no fault found", "no-job": "not in use" };
+
+/** @param {NodeReport} report */
+export function originLabel({ origin }) {
+  return origin === "demo" ? element("strong.tinted.info", "DEMO: a simulated node") : null;
+}
 
 /** @param {NodeReport} report */
 export function verdictSection({ verdict }) {
@@ -41,7 +47,7 @@ function folded(rows) {
 }
 
 /**
- * @param {Span[]} spans @param {number[]} times
+ * @param {(Episode & Span)[]} spans @param {number[]} times
  * @param {(seconds: number) => string} moment @param {(span: Span) => void} choose
  */
 export function timelineSection(spans, times, moment, choose) {
@@ -63,14 +69,17 @@ export function timelineSection(spans, times, moment, choose) {
 
 /** @param {Hint} hint */
 function hintCard(hint) {
-  const about = element("span.muted", ` ${hint.name} · confidence ${amount(100 * hint.confidence, "%")}`);
-  return element(
+  const since = hint.since !== null && `since ${dateAndTime(secondsOf(hint.since))}`;
+  const facts = [hint.name, gpuList(hint.gpus), since, `confidence ${amount(100 * hint.confidence, "%")}`];
+  const about = element("span.muted", ` ${facts.filter(Boolean).join(" · ")}`);
+  const card = element(
     "article.card",
     element("div", badge(hint.severity), about),
     element("h3", hint.summary),
     element("ul", ...hint.evidence.map(({ msg }) => msg !== null && element("li", msg))),
     hint.advice !== null && element("p", element("strong", "Try: "), ...prose(hint.advice)),
   );
+  return keyed(`${hint.name} ${hint.job_id ?? hint.gpus}`, card);
 }
 
 /** @param {NodeReport} report */
@@ -114,9 +123,9 @@ export function gpusSection({ gpus }, title) {
     String(gpu.index),
     element(`span.tinted.${gpu.status}`, gpu.why),
     amount(gpu.util_pct, "%"),
-    `${amount(gpu.vram_used_mb, "MiB")} / ${amount(gpu.vram_total_mb, "MiB")}`,
+    outOf(gpu.vram_used_mb, gpu.vram_total_mb, "MiB"),
     amount(gpu.temp_c, "C"),
-    `${amount(gpu.power_w, "W")} / ${amount(gpu.power_limit_w, "W")}`,
+    outOf(gpu.power_w, gpu.power_limit_w, "W"),
     amount(gpu.clocks_mhz.graphics, "MHz"),
     element(
       "span",
@@ -128,8 +137,8 @@ export function gpusSection({ gpus }, title) {
   return rows.length > 0 ? section(title, table(headings, rows)) : null;
 }
 
-/** @param {NodeReport} report @param {string} title */
-export function processesSection({ procs }, title) {
+/** @param {Process[]} procs */
+export function processTable(procs) {
   const rows = procs.map((proc) => [
     String(proc.pid),
     String(proc.gpu_index),
@@ -138,14 +147,20 @@ export function processesSection({ procs }, title) {
     proc.user ?? UNKNOWN,
     element("code.wraps", proc.cmd),
   ]);
-  return rows.length > 0 ? section(title, table([">PID", ">GPU", ">Memory", ">CPU", "User", "Command"], rows)) : null;
+  return table([">PID", ">GPU", ">Memory", ">CPU", "User", "Command"], rows);
 }
 
-/** @param {NodeReport} report */
-export function eventsSection({ markers }) {
-  const rows = markers.map(({ ts, count, msg }) =>
-    element("div", element("div.muted", dateAndTime(secondsOf(ts)), count > 1 && ` × ${count}`), element("code", msg)),
-  );
+/** @param {Process[]} procs @param {string} title */
+export function processesSection(procs, title) {
+  return procs.length > 0 ? section(title, processTable(procs)) : null;
+}
+
+/** @param {Marker[]} markers */
+export function eventsSection(markers) {
+  const rows = markers.map(({ ts, count, msg }) => {
+    const when = element("div.muted", dateAndTime(secondsOf(ts)), count > 1 && ` × ${count}`);
+    return keyed(`${ts} ${msg}`, element("div", when, element("code", msg)));
+  });
   return rows.length > 0 ? section("Kernel log", folded(rows)) : null;
 }
 

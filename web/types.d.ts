@@ -6,12 +6,16 @@ type Status = "ok" | "warning" | "critical" | "unknown";
 
 interface Gpu {
   index: number;
+  uuid: string | null;
+  state: "ok" | "asleep" | "stale" | "lost";
+  detail: string | null;
   name: string | null;
   pci: string | null;
   driver_version: string | null;
   status: Status;
   why: string | null;
   util_pct: Reading;
+  sm_active_pct: Reading;
   vram_used_mb: Reading;
   vram_total_mb: Reading;
   temp_c: Reading;
@@ -23,10 +27,29 @@ interface Gpu {
 interface Process {
   pid: number;
   gpu_index: number;
+  job_id: string | null;
   user: string | null;
   cmd: string | null;
   vram_mb: Reading;
   cpu_pct: Reading;
+}
+
+interface Job {
+  id: string;
+  name: string | null;
+  user: string | null;
+  kind: string;
+  gpus: number[];
+  age_s: Reading;
+  vram_mb: Reading;
+  rss_mb: Reading;
+  workers: Reading;
+  cpu_pct: Reading;
+  cpu_quota_cores: Reading;
+  cpu_throttled_pct: Reading;
+  mem_used_bytes: Reading;
+  mem_limit_bytes: Reading;
+  read_bytes_per_s: Reading;
 }
 
 interface Hint {
@@ -35,6 +58,10 @@ interface Hint {
   confidence: number;
   summary: string;
   advice: string | null;
+  gpus: number[];
+  job_id: string | null;
+  since: string | null;
+  last_seen: string | null;
   evidence: { msg: string | null }[];
 }
 
@@ -72,12 +99,14 @@ interface Story extends Usage {
 }
 
 interface NodeReport {
-  origin: "live" | "file" | "demo";
+  ts: string;
+  origin: "live" | "sysroot" | "file" | "demo";
   host: string | null;
   verdict: { status: Status; headline: string; advice: string | null };
-  sources: { name: string; detail: string | null }[];
+  sources: { name: string; state: string; detail: string | null; remedy: string | null }[];
   gpus: Gpu[];
   procs: Process[];
+  jobs: Job[];
   markers: Marker[];
   hints: Hint[];
 }
@@ -88,6 +117,7 @@ interface Line {
   values: Reading[];
   /** The least of the samples that each value is the mean of. */
   lows?: Reading[];
+  faint?: boolean;
 }
 
 interface Chart {
@@ -96,16 +126,36 @@ interface Chart {
   lines: Line[];
 }
 
-interface Series {
+interface Lines {
   /** In seconds since 1970. */
   times: number[];
-  /** When each episode of the timeline began, on the same axis. */
-  episode_times: number[];
   charts: Chart[];
 }
 
-/** An episode on the charts' axis. */
-interface Span extends Episode {
+interface Series extends Lines {
+  /** When each episode of the timeline began, on the same axis. */
+  episode_times: number[];
+}
+
+/** A hint's stay on the charts' axis. */
+interface Span {
+  name: string;
+  severity: Severity;
+  gpus: number[];
   from: number;
   to: number;
 }
+
+type Readings = Record<string, Reading>;
+
+interface Track {
+  series: Record<string, Reading[]>;
+}
+
+interface AgentHistory {
+  ts: number[];
+  gpus: (Track & Pick<Gpu, "index" | "uuid" | "pci">)[];
+  node: Track;
+}
+
+type LinkState = "connecting" | "live" | "starting" | "stalled" | "silent" | "unreachable" | "refused" | "locked";

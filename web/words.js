@@ -7,7 +7,19 @@ export function amount(value, unit) {
   if (value === null) return UNKNOWN;
   if (unit === "MiB" && value >= 1024) return `${(value / 1024).toFixed(1)} GiB`;
   const figure = Math.abs(value) < 10 ? Number(value.toFixed(1)) : Math.round(value);
-  return unit === "%" ? `${figure}%` : `${figure} ${unit === "C" ? "°C" : unit}`;
+  return unit === "%" ? `${figure}%` : `${figure} ${unit === "C" ? "°C" : unit}`.trim();
+}
+
+/** "190 / 700 W". @param {Reading} value @param {Reading} whole @param {string} unit */
+export function outOf(value, whole, unit) {
+  const [part, all] = [amount(value, unit), amount(whole, unit)];
+  if (whole === null) return part;
+  return `${part.replace(all.slice(all.indexOf(" ")), "")} / ${all}`;
+}
+
+/** @param {Reading} bytes */
+export function mebibytes(bytes) {
+  return bytes === null ? null : bytes / 2 ** 20;
 }
 
 /** "45 s", "12 min", "3 h 20 min". @param {number} seconds */

@@ -117,23 +117,35 @@ static void charts_json(struct buffer *out, const struct story *story)
     put_close(out, '}');
 }
 
-static void write_head(struct buffer *out, const struct report *report)
+/* may_fetch is a source list of the Content Security Policy. */
+static void write_head(struct buffer *out, const char *title, const char *may_fetch, const char *own_style)
 {
-    buffer_text(out, "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                     "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n<title>gpuwhy: ");
-    write_escaped(out, report->headline);
+    buffer_printf(out,
+                  "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; connect-src %s; "
+                  "form-action 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n<title>gpuwhy: ",
+                  may_fetch);
+    write_escaped(out, title);
     buffer_text(out, "</title>\n<style>\n");
     buffer_text(out, (const char *)web_style);
+    buffer_text(out, own_style);
     buffer_text(out, "</style>\n</head>\n");
+}
+
+static void write_tail(struct buffer *out, const char *own_script, const char *start)
+{
+    buffer_text(out, "<script>\n");
+    buffer_text(out, (const char *)web_script);
+    buffer_text(out, own_script);
+    buffer_printf(out, "%s();\n</script>\n</body>\n</html>\n", start);
 }
 
 void html_report(struct buffer *out, const struct report *report, const struct story *story)
 {
     struct buffer part = { 0 };
 
-    write_head(out, report);
+    write_head(out, report->headline, "'none'", "");
 
     /* Ticket systems and mail previews often run no scripts. They show the story as text. */
     buffer_text(out, "<body>\n<main id=\"page\"><pre>");
@@ -149,7 +161,13 @@ void html_report(struct buffer *out, const struct report *report, const struct s
     write_data(out, "series", part.bytes);
     buffer_free(&part);
 
-    buffer_text(out, "<script>\n");
-    buffer_text(out, (const char *)web_script);
-    buffer_text(out, "showEmbeddedReport();\n</script>\n</body>\n</html>\n");
+    write_tail(out, (const char *)web_report_script, "showEmbeddedReport");
+}
+
+void html_agent_page(struct buffer *out)
+{
+    write_head(out, "agent", "'self'", (const char *)web_agent_style);
+    buffer_text(out, "<body>\n<main id=\"page\">This page needs JavaScript. The same report is at "
+                     "<a href=\"v1/snapshot\">v1/snapshot</a>.</main>\n");
+    write_tail(out, (const char *)web_agent_script, "showAgent");
 }

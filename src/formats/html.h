@@ -1,4 +1,4 @@
-/* A period's report as one page that needs nothing from the network. */
+/* Pages that need nothing from the network: a period's report, and the agent's live view. */
 #pragma once
 
 #include "formats/buffer.h"
@@ -7,3 +7,6 @@
 struct story;
 
 void html_report(struct buffer *out, const struct report *report, const struct story *story);
+
+/* Holds no data: it asks the agent that served it, by relative URLs. */
+void html_agent_page(struct buffer *out);
