@@ -244,7 +244,7 @@ struct body *content_page(struct content *content)
 {
     if (!content->page) {
         content->page = body_new();
-        buffer_text(&content->page->text, "<!doctype html><title>gpuwhy</title>"); /* html_agent_page goes here */
+        html_agent_page(&content->page->text);
     }
     return content->page;
 }
