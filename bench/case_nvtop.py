@@ -3,6 +3,7 @@
 import fcntl
 import os
 import select
+import signal
 import statistics
 import struct
 import subprocess
@@ -17,34 +18,41 @@ from support import product, vendor
 from support.cards import H100
 from support.driver import Driver, Noisy
 
-GPUS, PROCESSES = 8, 32
+GPUS, PROCESSES, CROWD = 8, 32, 10_000
 COLUMNS, ROWS = 160, 60
 STARTS, SETTLE_S, WATCH_S = 7, 6.0, 20.0
 POWER_W = 629  # steady, and on both programs' first frame that has readings
 
 
 class Cost(NamedTuple):
-    first_frame_ms: float
     cpu_ms_per_s: float
     peak_mib: float
-    calls_per_s: float
+    calls_per_gpu_s: float
 
 
 @contextmanager
-def busy_node(folder: Path) -> Iterator[Driver]:
-    driver = Driver(folder, H100, count=GPUS)
-    driver.slow(0.02, "nvmlDeviceGetPcieThroughput")  # the only call whose cost NVIDIA documents
-    workers = [subprocess.Popen(["sleep", "3600"]) for _ in range(PROCESSES)]
+def sleepers(count: int) -> Iterator[list[int]]:
+    pids: list[int] = []
     try:
-        for gpu in driver.gpus:
-            gpu.busy(util_pct=Noisy(96, 4), mem_util_pct=Noisy(30, 5), temp_c=Noisy(60, 2), power_w=POWER_W)
-        for number, worker in enumerate(workers):
-            driver.gpus[number % GPUS].add_process(worker.pid, vram_mb=4900)
-        yield driver
+        pids.extend(os.posix_spawnp("sleep", ["sleep", "600"], {}) for _ in range(count))
+        yield pids
     finally:
-        for worker in workers:
-            worker.kill()
-            worker.wait()
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+        for pid in pids:
+            os.waitpid(pid, 0)
+
+
+@contextmanager
+def busy_node(folder: Path, gpus: int = GPUS, processes: int = PROCESSES) -> Iterator[Driver]:
+    driver = Driver(folder, H100, count=gpus)
+    driver.slow(0.02, "nvmlDeviceGetPcieThroughput")  # the only call whose cost NVIDIA documents
+    for gpu in driver.gpus:
+        gpu.busy(util_pct=Noisy(96, 4), mem_util_pct=Noisy(30, 5), temp_c=Noisy(60, 2), power_w=POWER_W)
+    with sleepers(processes) as pids:
+        for number, pid in enumerate(pids):
+            driver.gpus[number % gpus].add_process(pid, vram_mb=4900)
+        yield driver
 
 
 @contextmanager
@@ -81,8 +89,13 @@ def first_frame_ms(command: Sequence[str], driver: Driver) -> float:
         return (time.monotonic() - start) * 1000
 
 
-def measure(command: Sequence[str], driver: Driver) -> Cost:
-    first_frame = statistics.median(first_frame_ms(command, driver) for _ in range(STARTS))
+def json_ms(driver: Driver) -> float:
+    environment, start = product.environment(driver.env), time.monotonic()
+    subprocess.run([product.GPUWHY, "--json"], env=environment, stdout=subprocess.DEVNULL, check=True)
+    return (time.monotonic() - start) * 1000
+
+
+def watch(command: Sequence[str], driver: Driver) -> Cost:
     with on_terminal(command, driver) as (pid, terminal):
         drain(terminal, SETTLE_S)
         if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
@@ -90,21 +103,38 @@ def measure(command: Sequence[str], driver: Driver) -> Cost:
         cpu, calls = cpu_seconds(pid), driver.calls()
         drain(terminal, WATCH_S)
         cpu, calls = cpu_seconds(pid) - cpu, driver.calls() - calls
-        return Cost(first_frame, cpu * 1000 / WATCH_S, peak_mib(pid), calls / WATCH_S)
+        return Cost(cpu * 1000 / WATCH_S, peak_mib(pid), calls / WATCH_S / len(driver.gpus))
+
+
+def row(name: str, ours: float, against: str, theirs: float) -> list[str]:
+    return [name, f"{ours:.2f}", f"{theirs:.2f}", against, f"{ours / theirs:.2f}"]
 
 
 def run(folder: Path) -> None:
-    commands = {"gpuwhy": [str(product.GPUWHY), "--interval", "1s"]}
+    gpuwhy = [str(product.GPUWHY), "--interval", "1s"]
     try:
-        commands["nvtop"] = [str(vendor.nvtop()), "--delay", "10"]
+        nvtop = [str(vendor.nvtop()), "--delay", "10"]
     except vendor.Unavailable as reason:
-        print(f"nvtop is left out: {reason}\n")
+        print(f"nvtop cannot be had: {reason}")
+        return
     with busy_node(folder) as driver:
-        costs = [measure(command, driver) for command in commands.values()]
+        first, their_first = (
+            statistics.median(first_frame_ms(command, driver) for _ in range(STARTS)) for command in (gpuwhy, nvtop)
+        )
+        one_report = statistics.median(json_ms(driver) for _ in range(STARTS))
+        ours, theirs = watch(gpuwhy, driver), watch(nvtop, driver)
+        with sleepers(CROWD):
+            crowded = watch(gpuwhy, driver)
+    with busy_node(folder, 64, 320) as driver:
+        large = watch(gpuwhy, driver)
 
-    names = ("First frame with readings (ms)", "CPU (ms a second)", "Peak memory (MiB)", "Driver calls a second")
     rows = [
-        [name, *(f"{figure:.2f}" for figure in figures), f"{figures[0] / figures[1]:.2f}" if figures[1:] else "-"]
-        for name, figures in zip(names, zip(*costs))
+        row("CPU (ms a second)", ours.cpu_ms_per_s, "nvtop", theirs.cpu_ms_per_s),
+        row("First frame with readings (ms)", first, "nvtop", their_first),
+        row("Peak memory (MiB)", ours.peak_mib, "nvtop", theirs.peak_mib),
+        row("Driver calls a GPU and second", ours.calls_per_gpu_s, "nvtop", theirs.calls_per_gpu_s),
+        row("`--json`, start to exit (ms)", one_report, "nvtop's first frame", their_first),
+        row(f"CPU with {CROWD:,} other processes", crowded.cpu_ms_per_s, "without them", ours.cpu_ms_per_s),
+        row("CPU at 64 GPUs and 320 processes", large.cpu_ms_per_s, "at 8 and 32", ours.cpu_ms_per_s),
     ]
-    print_table(["", *commands, "Ratio"], rows)
+    print_table(["", "gpuwhy", "Against", "", "Ratio"], rows)
