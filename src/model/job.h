@@ -31,6 +31,7 @@ extern const char *const job_kind_names[JOB_KIND_COUNT];
 
 struct job {
     const char *id;   /* the same for as long as the job lives */
+    unsigned id_hash; /* of the id that it was added with */
     const char *name; /* short, for a sentence or a column: "train.py", "pod/llama-ft-0", "slurm/4242" */
     const char *user;
     enum job_kind kind;

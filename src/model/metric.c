@@ -108,6 +108,10 @@ void metric_round(const struct metric_table *table, double *values)
     static const double scales[] = { 1, 10, 100, 1000 };
 
     for (size_t i = 0; i < table->count; i++) {
+        /* Most are unknown or whole already. */
+        if (isnan(values[i]) || (fabs(values[i]) < 0x1p40 && values[i] == (double)(long long)values[i]))
+            continue;
+
         const double scale = scales[table->rows[i].decimals];
 
         values[i] = isfinite(values[i]) ? round(values[i] * scale) / scale : NAN;

@@ -141,6 +141,7 @@ struct job *snapshot_add_job(struct snapshot *snapshot, const char *id)
     struct job *job = APPEND(snapshot->jobs, snapshot->job_count);
 
     job->id = snapshot_text(snapshot, id);
+    job->id_hash = text_hash(job->id);
     job->name = job->user = job->runtime = job->pod_namespace = job->cgroup = job->quota_cgroup = "";
     job->cpu_list = job->busiest_thread = job->rival = job->waits_on = "";
     metric_set_unknown(job->value, JOB_METRIC_COUNT);
@@ -247,9 +248,14 @@ const struct proc *snapshot_proc(const struct snapshot *snapshot, int pid)
 
 const struct job *snapshot_job(const struct snapshot *snapshot, const char *id)
 {
-    for (size_t i = 0; id[0] && i < snapshot->job_count; i++)
-        if (text_equal(snapshot->jobs[i].id, id))
-            return &snapshot->jobs[i];
+    const unsigned hash = text_hash(id);
+
+    for (size_t i = 0; id[0] && i < snapshot->job_count; i++) {
+        const struct job *job = &snapshot->jobs[i];
+
+        if ((job->id_hash == hash || job->id_hash == 0) && text_equal(job->id, id))
+            return job;
+    }
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -21,11 +22,33 @@ static bool is_control(utf8proc_int32_t c)
     return c < ' ' || (c >= 0x7f && c <= 0x9f) || changes_direction;
 }
 
+/* Whether all eight are printable ASCII: none is below a space, and none overflows past the tilde. */
+static bool are_plain(uint64_t bytes)
+{
+    static const uint64_t ones = UINT64_MAX / 0xff;
+
+    return !(((bytes - ' ' * ones) | (bytes + ones) | bytes) & 0x80 * ones);
+}
+
+/* Copies the printable ASCII that bytes start with, a word at a time, and returns how much that was. */
+static size_t copy_plain_words(char *out, const char *bytes, size_t most)
+{
+    size_t done = 0;
+
+    for (uint64_t word = 0; done + sizeof word <= most; done += sizeof word) {
+        memcpy(&word, bytes + done, sizeof word);
+        if (!are_plain(word))
+            break;
+        memcpy(out + done, &word, sizeof word);
+    }
+    return done;
+}
+
 void text_clean(char *out, size_t size, const char *bytes, size_t length)
 {
-    size_t used = 0;
+    size_t used = copy_plain_words(out, bytes, length < size ? length : size - 1);
 
-    for (size_t at = 0; at < length && used + 1 < size;) {
+    for (size_t at = used; at < length && used + 1 < size;) {
         if (bytes[at] >= ' ' && bytes[at] <= '~') {
             out[used++] = bytes[at++];
             continue;
@@ -89,6 +112,15 @@ size_t text_width(const char *text, size_t length)
         at += taken > 0 ? (size_t)taken : 1;
     }
     return width;
+}
+
+unsigned text_hash(const char *text)
+{
+    unsigned hash = 0;
+
+    for (; *text; text++)
+        hash = (hash * 33 + (unsigned char)*text) | 1U << 31;
+    return hash;
 }
 
 bool text_equal(const char *a, const char *b)

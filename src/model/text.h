@@ -24,6 +24,8 @@ void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3,
 /* Terminal columns that length bytes of clean text take. */
 size_t text_width(const char *text, size_t length);
 bool text_equal(const char *a, const char *b);
+/* For looking among many: unequal hashes mean unequal texts. Only empty text has 0. */
+unsigned text_hash(const char *text);
 /* What follows prefix in text, or NULL when text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 /* The position of text among names, or -1. NULL names are skipped. */

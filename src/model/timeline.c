@@ -25,6 +25,7 @@ struct track {
     const struct metric_table *table;
     struct gpu *gpu; /* whose it is: a GPU's, a named job's or port's, or with neither the node's */
     char *name;
+    unsigned name_hash;
     size_t born[TIER_COUNT]; /* its first frame */
     size_t seen;             /* the count of fine frames when it last had readings */
     struct column columns[];
@@ -107,6 +108,8 @@ static void record(struct track *track, const double *values)
         struct column *column = &track->columns[i];
         const double value = values ? values[i] : NAN;
 
+        if (isnan(value) && isnan(column->constant))
+            continue;
         if (timeline->coarse_is_new) {
             column->sum = 0;
             column->known = 0;
@@ -115,12 +118,12 @@ static void record(struct track *track, const double *values)
             column->sum += value;
             column->known++;
         }
-        if (isnan(column->constant) && !isnan(value)) {
+        if (isnan(column->constant)) {
             column->constant = (float)value;
             mark_birth(timeline, column->born);
         }
         if (!column->points[TIER_FINE]) {
-            if (isnan(value) ? isnan(column->constant) : (float)value == column->constant)
+            if ((float)value == column->constant)
                 continue;
             give_points(column);
         }
@@ -141,9 +144,14 @@ static struct track *find_gpu(const struct timeline *timeline, const struct gpu 
 
 static struct track *find_named(const struct timeline *timeline, const struct metric_table *table, const char *name)
 {
-    for (size_t i = 0; i < timeline->track_count; i++)
-        if (timeline->tracks[i]->table == table && text_equal(timeline->tracks[i]->name, name))
-            return timeline->tracks[i];
+    const unsigned hash = text_hash(name);
+
+    for (size_t i = 0; i < timeline->track_count; i++) {
+        struct track *track = timeline->tracks[i];
+
+        if (track->name_hash == hash && track->table == table && text_equal(track->name, name))
+            return track;
+    }
     return NULL;
 }
 
@@ -167,6 +175,7 @@ static void record_named(struct timeline *timeline, const struct metric_table *t
     if (!track) {
         track = add_track(timeline, table);
         track->name = alloc_string(name);
+        track->name_hash = text_hash(name);
     }
     record(track, values);
 }

@@ -17,7 +17,39 @@ struct crew {
     size_t queued, running, unfinished; /* the last counts the current batch alone */
     size_t workers, resting;
     bool dismissed;
+
+    /* The run in hand. */
+    const struct shift *next_shift, *end;
+    void *context;
+    double deadline, next_call, waiter_wakes_at;
+    size_t wanted;
 };
+
+/* Plans shifts until one has something to wait for, or none is left. */
+static void change_shift(struct crew *crew)
+{
+    crew->batch++;
+    crew->unfinished = 0;
+    while (crew->unfinished == 0 && crew->next_shift < crew->end) {
+        const struct shift *shift = crew->next_shift++;
+
+        shift->plan(crew->context);
+        crew->deadline = os_monotonic() + shift->patience;
+    }
+    crew->next_call = os_monotonic() + reinforce_after_s;
+    crew->wanted = 2;
+}
+
+static void finish_shift(struct crew *crew)
+{
+    change_shift(crew);
+    if (crew->unfinished > 0 && crew->waiter_wakes_at <= crew->next_call)
+        return;
+    /* Unlocked, lest the waiter wake only to wait for the mutex. */
+    os_unlock(crew->mutex);
+    os_condition_signal(crew->progress);
+    os_lock(crew->mutex);
+}
 
 static void run_next(struct crew *crew)
 {
@@ -35,9 +67,12 @@ static void run_next(struct crew *crew)
     os_lock(crew->mutex);
 
     crew->running--;
-    if (task->batch == crew->batch && --crew->unfinished == 0)
-        os_condition_signal(crew->progress);
+
+    const bool was_last = task->batch == crew->batch && --crew->unfinished == 0;
+
     task->state = TASK_DONE;
+    if (was_last)
+        finish_shift(crew);
 }
 
 static void work(void *argument)
@@ -106,32 +141,35 @@ void crew_submit(struct crew *crew, struct task *task)
     pulse_beat(&task->pulse);
     task->state = TASK_BUSY;
     task->next = NULL;
-
-    os_lock(crew->mutex);
     task->batch = crew->batch;
     *crew->queue_end = task;
     crew->queue_end = &task->next;
     crew->queued++;
     crew->unfinished++;
-    os_unlock(crew->mutex);
 }
 
-void crew_wait(struct crew *crew, double patience)
+void crew_run(struct crew *crew, const struct shift *shifts, size_t count, void *context)
 {
-    double now = os_monotonic(), next_call = now;
-    const double deadline = now + patience;
-
     os_lock(crew->mutex);
-    for (size_t wanted = 1; crew->unfinished > 0 && now < deadline; now = os_monotonic()) {
-        if (now >= next_call) {
-            call_workers(crew, wanted);
-            wanted += wanted < crew->queued ? wanted : 0;
-            next_call = now + reinforce_after_s;
+    crew->next_shift = shifts;
+    crew->end = shifts + count;
+    crew->context = context;
+    crew->deadline = -INFINITY;
+    do {
+        const double now = os_monotonic();
+
+        if (now >= crew->deadline) {
+            change_shift(crew);
+            call_workers(crew, 1);
+        } else if (now >= crew->next_call) {
+            call_workers(crew, crew->wanted);
+            crew->wanted += crew->wanted < crew->queued ? crew->wanted : 0;
+            crew->next_call = now + reinforce_after_s;
         }
-        os_condition_wait(crew->progress, crew->mutex, crew->queued ? fmin(next_call, deadline) : deadline);
-    }
-    crew->batch++;
-    crew->unfinished = 0;
+        crew->waiter_wakes_at = crew->queued ? fmin(crew->next_call, crew->deadline) : crew->deadline;
+        if (crew->unfinished > 0)
+            os_condition_wait(crew->progress, crew->mutex, crew->waiter_wakes_at);
+    } while (crew->unfinished > 0);
     os_unlock(crew->mutex);
 }
 

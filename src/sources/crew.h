@@ -1,12 +1,13 @@
 /*
  * Runs tasks that may block for ever. One worker takes them in turn, and more join only while the queue is held up, so
- * there are never more workers than tasks. One thread submits, waits and collects.
+ * there are never more workers than tasks. One thread gives it work, in shifts.
  */
 #pragma once
 
 #include "sources/pulse.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum task_state { TASK_IDLE, TASK_BUSY, TASK_DONE };
 
@@ -25,10 +26,19 @@ struct crew *crew_new(void);
 /* Returns false, and frees nothing, while a task is still busy. */
 bool crew_free(struct crew *crew);
 
-/* The task must be idle. It starts in the next crew_wait. */
+/*
+ * plan submits tasks, and does not block. The next shift is planned when they are done, by the worker that finished
+ * last, which spares two threads a wake-up; or after patience, and those that take longer go on by themselves.
+ */
+struct shift {
+    void (*plan)(void *context);
+    double patience;
+};
+
+/* Returns when the last shift is over. No two plans overlap, and none runs after that. */
+void crew_run(struct crew *crew, const struct shift *shifts, size_t count, void *context);
+/* For a plan. The task must be idle. */
 void crew_submit(struct crew *crew, struct task *task);
-/* Waits for the tasks submitted since the last wait. Those that take longer than patience go on by themselves. */
-void crew_wait(struct crew *crew, double patience);
 
 /* Returns true once for each finished run, and makes the task idle. */
 bool task_collect(struct task *task);

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double read_patience_s = 0.3;
 /* A reading that was already shown may be shown again only while it is this young, */
 static const double fresh_for_s = 0.6;
 /* or this young, while the driver is slow but keeps answering the next read's calls. */
@@ -214,7 +213,7 @@ static double patience_of(const struct roster *roster)
 static void judge_silence(struct seat *seat, double now, double patience)
 {
     const double last_beat = seat->task.pulse.last_beat;
-    const double young_s = now - last_beat < read_patience_s / 2 ? renewing_for_s : fresh_for_s;
+    const double young_s = now - last_beat < READ_PATIENCE_S / 2 ? renewing_for_s : fresh_for_s;
     /* Seen silent twice, since all our threads fall silent while gpuwhy itself is stopped. */
     const bool hung = last_beat == seat->silent_since && now - last_beat >= patience;
     const bool young = seat->latest && (seat->late_reading_is_unshown || now - seat->latest->clock < young_s);
@@ -234,8 +233,10 @@ void roster_read(struct roster *roster, struct crew *crew)
         if (seat->listed && seat->device.handle && seat->task.state == TASK_IDLE)
             start_read(seat, crew);
     }
-    crew_wait(crew, read_patience_s);
+}
 
+void roster_collect(struct roster *roster)
+{
     const double now = os_monotonic(), patience = patience_of(roster);
 
     for (size_t i = 0; i < roster->count; i++)

@@ -18,7 +18,6 @@ static const struct source *const sources[] = { &nvml_source, &windows_source };
 static const struct source *const sources[] = { &nvml_source, &drm_source, &kernel_log_source };
 #endif
 
-static const double survey_patience_s = 0.3, host_patience_s = 1;
 static const double starting_recheck_s = 0.2;
 static const double late_after_s = 1.5;
 /* Without persistence mode, starting the driver of a large node can take well over 10 s. */
@@ -36,7 +35,7 @@ struct annotator {
     struct task task;
     struct host *host;
     struct snapshot *snapshot;
-    bool answered;
+    bool answered, is_of_this_tick;
 };
 
 struct sampler {
@@ -85,8 +84,10 @@ static double silence_of(const struct task *task)
     return task->state == TASK_BUSY ? os_monotonic() - task->pulse.last_beat : 0;
 }
 
-static void survey_all(struct sampler *sampler)
+static void plan_surveys(void *self)
 {
+    struct sampler *sampler = self;
+
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         struct surveyor *surveyor = &sampler->surveyors[i];
 
@@ -96,7 +97,12 @@ static void survey_all(struct sampler *sampler)
             crew_submit(sampler->crew, &surveyor->task);
         }
     }
-    crew_wait(sampler->crew, survey_patience_s);
+}
+
+static void plan_reads(void *self)
+{
+    struct sampler *sampler = self;
+
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         struct surveyor *surveyor = &sampler->surveyors[i];
 
@@ -105,6 +111,7 @@ static void survey_all(struct sampler *sampler)
             roster_list(sampler->roster, surveyor->source, surveyor->self, &surveyor->latest,
                         silence_of(&surveyor->task) > late_after_s);
     }
+    roster_read(sampler->roster, sampler->crew);
 }
 
 static void describe_silence(struct source_status *status, const struct task *task, bool answered)
@@ -148,24 +155,38 @@ static struct snapshot *merge(const struct sampler *sampler)
     return snapshot;
 }
 
-/* Reading /proc can block too, behind a process that is stuck in the driver. Then the GPUs are shown without it. */
-static struct snapshot *merge_with_host(struct sampler *sampler)
+static void plan_annotation(void *self)
 {
+    struct sampler *sampler = self;
+    struct annotator *annotator = &sampler->annotator;
+
+    roster_collect(sampler->roster);
+    if (task_collect(&annotator->task))
+        snapshot_release(annotator->snapshot);
+    annotator->is_of_this_tick = annotator->task.state == TASK_IDLE;
+    if (annotator->is_of_this_tick) {
+        annotator->snapshot = merge(sampler);
+        crew_submit(sampler->crew, &annotator->task);
+    }
+}
+
+/* Reading /proc can block too, behind a process that is stuck in the driver. Then the GPUs are shown without it. */
+static struct snapshot *read_everything(struct sampler *sampler)
+{
+    static const struct shift shifts[] = {
+        { .plan = plan_surveys, .patience = 0.3 },
+        { .plan = plan_reads, .patience = READ_PATIENCE_S },
+        { .plan = plan_annotation, .patience = 1 },
+    };
     struct annotator *annotator = &sampler->annotator;
     struct snapshot *snapshot = NULL;
 
-    if (task_collect(&annotator->task))
-        snapshot_release(annotator->snapshot);
-    if (annotator->task.state == TASK_IDLE) {
-        annotator->snapshot = merge(sampler);
-        crew_submit(sampler->crew, &annotator->task);
-        crew_wait(sampler->crew, host_patience_s);
-        if (task_collect(&annotator->task)) {
-            snapshot = annotator->snapshot;
-            annotator->snapshot = NULL;
-            annotator->answered = true;
-            return snapshot;
-        }
+    crew_run(sampler->crew, shifts, COUNT_OF(shifts), sampler);
+    if (annotator->is_of_this_tick && task_collect(&annotator->task)) {
+        snapshot = annotator->snapshot;
+        annotator->snapshot = NULL;
+        annotator->answered = true;
+        return snapshot;
     }
     snapshot = merge(sampler);
     describe_silence(snapshot_add_source(snapshot, SOURCE_NAME_HOST), &annotator->task,
@@ -195,11 +216,7 @@ static void attribute_to_card(const char *root, const struct snapshot *snapshot,
 static struct snapshot *produce(void *self, double *next)
 {
     struct sampler *sampler = self;
-
-    survey_all(sampler);
-    roster_read(sampler->roster, sampler->crew);
-
-    struct snapshot *snapshot = merge_with_host(sampler);
+    struct snapshot *snapshot = read_everything(sampler);
 
     snapshot->markers = sampler->markers;
     sampler->markers = (struct marker_list){ 0 };

@@ -126,7 +126,7 @@ static bool has_no_agreed_width(uint32_t code)
            (code == SOFT_HYPHEN || utf8proc_category((utf8proc_int32_t)code) == UTF8PROC_CATEGORY_CN);
 }
 
-void screen_put(struct screen *screen, int x, int y, uint32_t code, unsigned style)
+static __attribute__((noinline)) void put_any(struct screen *screen, int x, int y, uint32_t code, unsigned style)
 {
     const int width = screen_width_of(screen, code);
 
@@ -144,6 +144,17 @@ void screen_put(struct screen *screen, int x, int y, uint32_t code, unsigned sty
         set_cell(screen, x, y, (struct cell){ .code = code, .style = style });
     if (width == 2)
         set_cell(screen, x + 1, y, (struct cell){ .code = WIDE_TAIL, .style = style });
+}
+
+void screen_put(struct screen *screen, int x, int y, uint32_t code, unsigned style)
+{
+    const bool is_simple =
+        code > ' ' && (code < 0x80 || (is_surely_narrow(code) && screen->theme.graphs != GRAPHS_ASCII));
+
+    if (!is_simple)
+        put_any(screen, x, y, code, style);
+    else if (rect_has(screen->clip, x, y))
+        set_cell(screen, x, y, (struct cell){ .code = code, .style = style });
 }
 
 void screen_fill(struct screen *screen, struct rect rect, uint32_t code, unsigned style)

@@ -9,6 +9,18 @@ static void read_state(void *self, void *handle, struct snapshot *out, struct pu
     out->gpus[0].state = *(enum gpu_state *)handle;
 }
 
+struct team {
+    struct roster *roster;
+    struct crew *crew;
+};
+
+static void plan_reads(void *context)
+{
+    const struct team *team = context;
+
+    roster_read(team->roster, team->crew);
+}
+
 /* Reads one GPU that answers with that state, and gives the time at which the roster wants its next tick. */
 static double next_tick_after(enum gpu_state state)
 {
@@ -19,7 +31,8 @@ static double next_tick_after(enum gpu_state state)
 
     gpu_init(&device.identity);
     roster_list(roster, &source, NULL, &(struct survey){ .devices = &device, .device_count = 1 }, false);
-    roster_read(roster, crew);
+    crew_run(crew, &(struct shift){ plan_reads, 60 }, 1, &(struct team){ roster, crew });
+    roster_collect(roster);
 
     const double next = roster_next_verdict(roster);
 

@@ -104,8 +104,8 @@ static struct cgroup *find_or_add(struct cgroups *cgroups, const char *root, con
 }
 
 /* A controller is on a version 1 hierarchy where the process lists one for it, and else on the version 2 one. */
-static struct cgroup *group_of(struct cgroups *cgroups, const char *root, const struct process *process,
-                               enum controller controller)
+static struct cgroup *look_up(struct cgroups *cgroups, const char *root, const struct process *process,
+                              enum controller controller)
 {
     const char *text = process->identity.cgroups;
     struct cgroup like = { .controller = controller };
@@ -117,6 +117,18 @@ static struct cgroup *group_of(struct cgroups *cgroups, const char *root, const 
     if (!like.mount || (like.v2 && !procfs_cgroup_path(text, "", name, sizeof name)))
         return NULL;
     return find_or_add(cgroups, root, &like, name);
+}
+
+/* Measuring keeps a group for one more tick, so a process that was measured in the last tick still has its groups. */
+static struct cgroup *const *groups_of(struct cgroups *cgroups, const struct reader *reader, struct process *process)
+{
+    struct identity *identity = &process->identity;
+
+    if (identity->groups_tick == 0 || identity->groups_tick + 1 < reader->tick)
+        for (int controller = 0; controller < MEASURED_CONTROLLERS; controller++)
+            identity->groups[controller] = look_up(cgroups, reader->root, process, controller);
+    identity->groups_tick = reader->tick;
+    return identity->groups;
 }
 
 static double read_number(const char *root, const struct cgroup *group, const char *file)
@@ -266,17 +278,18 @@ static void measure_pressure(struct reader *reader, struct cgroup *leaf, double 
     value[JOB_MEM_PRESSURE] = fmax(value[JOB_MEM_PRESSURE], 100 * rate_per_second(&leaf->stalls));
 }
 
-const char *cgroups_measure(struct cgroups *cgroups, struct reader *reader, const struct process *process,
-                            double *value)
+const char *cgroups_measure(struct cgroups *cgroups, struct reader *reader, struct process *process, double *value)
 {
-    measure_memory(reader, group_of(cgroups, reader->root, process, CONTROLLER_MEMORY), value);
-    measure_pressure(reader, group_of(cgroups, reader->root, process, CONTROLLER_UNIFIED), value);
-    return measure_cpu(reader, group_of(cgroups, reader->root, process, CONTROLLER_CPU), value);
+    struct cgroup *const *groups = groups_of(cgroups, reader, process);
+
+    measure_memory(reader, groups[CONTROLLER_MEMORY], value);
+    measure_pressure(reader, groups[CONTROLLER_UNIFIED], value);
+    return measure_cpu(reader, groups[CONTROLLER_CPU], value);
 }
 
-double cgroups_io_stall_pct(struct cgroups *cgroups, struct reader *reader, const struct process *process)
+double cgroups_io_stall_pct(struct cgroups *cgroups, struct reader *reader, struct process *process)
 {
-    struct cgroup *leaf = group_of(cgroups, reader->root, process, CONTROLLER_UNIFIED);
+    struct cgroup *leaf = groups_of(cgroups, reader, process)[CONTROLLER_UNIFIED];
 
     if (!leaf || !leaf->path || !text_equal(owner_of_path(leaf->name).job_id, process->identity.owner.job_id))
         return NAN;

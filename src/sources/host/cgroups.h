@@ -3,9 +3,6 @@
 
 #include "sources/host/process.h"
 
-/* The freezer is where Slurm keeps its processes when it sets no limits. */
-enum controller { CONTROLLER_UNIFIED, CONTROLLER_CPU, CONTROLLER_MEMORY, CONTROLLER_FREEZER, CONTROLLER_COUNT };
-
 /* Starts zeroed. */
 struct cgroups {
     const char *own; /* the text of gpuwhy's /proc/PID/cgroup, or NULL */
@@ -20,10 +17,9 @@ void cgroups_find_mounts(struct cgroups *cgroups, const char *root);
  * Sets a job's quota, throttling, memory limit, pressure and refaults from one of its processes, unless those already
  * set bind harder. Returns the path of the cgroup whose quota it set, or NULL.
  */
-const char *cgroups_measure(struct cgroups *cgroups, struct reader *reader, const struct process *process,
-                            double *value);
+const char *cgroups_measure(struct cgroups *cgroups, struct reader *reader, struct process *process, double *value);
 /* The share of time that some thread in an owned process's cgroup waited for storage, or NaN. Measure it first. */
-double cgroups_io_stall_pct(struct cgroups *cgroups, struct reader *reader, const struct process *process);
+double cgroups_io_stall_pct(struct cgroups *cgroups, struct reader *reader, struct process *process);
 /* Appends the pids in a cgroup and below it, from the first hierarchy that has any. */
 void cgroups_list_pids(const struct cgroups *cgroups, struct reader *reader, const char *path, int **pids,
                        size_t *count);

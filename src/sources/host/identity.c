@@ -66,6 +66,7 @@ static void read_cgroups(struct process *process, struct reader *reader)
     if (identity->cgroups && (!reader->scratch[0] || text_equal(identity->cgroups, reader->scratch)))
         return;
     replace_string(&identity->cgroups, reader->scratch);
+    identity->groups_tick = 0;
     identity->network_namespace[0] = '\0';
     identity->owner = owner_of_process(identity->cgroups, path, sizeof path);
     replace_string(&identity->cgroup, path);

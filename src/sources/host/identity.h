@@ -9,6 +9,10 @@
 
 enum { NAMESPACE_SIZE = JOB_ID_SIZE + 8 };
 
+/* The freezer is where Slurm keeps its processes when it sets no limits. */
+enum controller { CONTROLLER_UNIFIED, CONTROLLER_CPU, CONTROLLER_MEMORY, CONTROLLER_FREEZER, CONTROLLER_COUNT };
+enum { MEASURED_CONTROLLERS = CONTROLLER_FREEZER };
+
 struct process;
 
 struct identity {
@@ -18,9 +22,11 @@ struct identity {
     enum role role;
     double uid, swap_bytes, rss_bytes;
     struct cpu_set cpus;
-    int memory_node; /* the only one that it may allocate on, or -1 */
-    char *cgroups;   /* the text of /proc/PID/cgroup */
-    char *cgroup;    /* the path to show */
+    int memory_node;                             /* the only one that it may allocate on, or -1 */
+    char *cgroups;                               /* the text of /proc/PID/cgroup */
+    char *cgroup;                                /* the path to show */
+    struct cgroup *groups[MEASURED_CONTROLLERS]; /* kept by cgroups.h, which last did so in groups_tick, or 0 */
+    unsigned groups_tick;
     struct owner owner;
     char network_namespace[NAMESPACE_SIZE], mount_namespace[NAMESPACE_SIZE]; /* filled in by surroundings.h */
     double read_at, command_read_at;

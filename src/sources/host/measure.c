@@ -124,7 +124,7 @@ static void measure_limits(struct host *host, const struct tracked_job *tracked,
     const struct process *previous = tracked->lead;
 
     for (size_t i = 0; i < tracked->member_count; i++) {
-        const struct process *process = tracked->members[i];
+        struct process *process = tracked->members[i];
         /* The limits of a pod's sidecars are not the job's. */
         const bool related = process->holds_gpu ||
                              text_equal(process->identity.owner.container, tracked->lead->identity.owner.container);
