@@ -1,6 +1,7 @@
 /*
  * The file that a traced process writes: a header, then records. It lives for one run on one machine, so it has no
- * versions and no byte order. A record is a byte for its type, then its numbers, seven bits a byte and the lowest first.
+ * versions and no byte order. A record is a byte for its type, then its numbers, seven bits a byte and the lowest
+ * first.
  */
 #pragma once
 

@@ -22,13 +22,6 @@ TWINS.update({"struct nv_device *": "nvmlDevice_t ", "struct nv_gpm_sample *": "
 AFTER_535 = {"nvmlDeviceGetTemperatureV", "nvmlDeviceGetMarginTemperature", "nvmlDeviceGetGpuFabricInfoV"}
 
 
-def obtain(fetch):
-    try:
-        return fetch()
-    except vendor.Unavailable as reason:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{fetch.__name__} cannot be had: {reason}")
-
-
 def camel(name):
     return re.sub(r"_(\w)", lambda letter: letter[1].upper(), name)
 
@@ -65,12 +58,12 @@ def compile_claims(claims, header):
 
 @pytest.fixture(scope="module")
 def header():
-    return obtain(vendor.nvml_header)
+    return vendor.obtain(vendor.nvml_header)
 
 
 @pytest.fixture(scope="module")
 def library():
-    return obtain(vendor.nvml_library)
+    return vendor.obtain(vendor.nvml_library)
 
 
 @pytest.mark.parametrize("claims", [constant_claims, layout_claims, signature_claims])

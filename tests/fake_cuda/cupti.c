@@ -1,7 +1,7 @@
 /*
  * The scripted libcupti. It aborts on the mistakes that the real one punishes. Settings, in the environment:
- * FAKE_CUPTI_SUBSCRIBE and FAKE_CUPTI_ENABLE are results to give; FAKE_CUPTI_VERSION; FAKE_CUPTI_HOARD keeps full buffers
- * until the forced flush; FAKE_CUPTI_HANG makes that flush never return.
+ * FAKE_CUPTI_SUBSCRIBE and FAKE_CUPTI_ENABLE are results to give; FAKE_CUPTI_VERSION; FAKE_CUPTI_HOARD keeps full
+ * buffers until the forced flush; FAKE_CUPTI_HANG makes that flush never return.
  */
 #include "scripted.h"
 
@@ -99,7 +99,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **text)
 /* calls.inc is made from the headers' lists of ids. */
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
 {
-#define CALL(its_domain, its_id, its_name) \
+#define CALL(its_domain, its_id, its_name)        \
     if (domain == (its_domain) && id == (its_id)) \
         return *name = (its_name), CUPTI_SUCCESS;
 #include "calls.inc"

@@ -213,7 +213,10 @@ static void play_exit(const struct step *s)
     (s->n[1] ? _exit : exit)(s->n[0]);
 }
 
-#define VERB(name) { #name, play_##name }
+#define VERB(name)         \
+    {                      \
+#name, play_##name \
+    }
 static const struct {
     const char *name;
     void (*play)(const struct step *step);

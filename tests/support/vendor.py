@@ -1,4 +1,4 @@
-"""Fetches into a cache NVIDIA's header and library, nvtop, zig and our libraries' sources. Nothing is installed."""
+"""Fetches into a cache NVIDIA's headers and libraries, nvtop, zig and our libraries' sources. Nothing is installed."""
 
 import os
 import shutil
@@ -6,15 +6,28 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Callable, Sequence, TypeVar
 
 from support.product import BUILD
 
 CACHE = BUILD / "vendor"
+Fetched = TypeVar("Fetched")
 
 
 class Unavailable(Exception):
     """It cannot be had on this machine. The message says why."""
+
+
+def obtain(fetch: Callable[[], Fetched]) -> Fetched:
+    """For a test, which is skipped aloud when it cannot be had, and in CI fails."""
+    try:
+        return fetch()
+    except Unavailable as reason:
+        if "pytest" not in sys.modules:
+            raise
+        pytest = sys.modules["pytest"]
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"what it needs cannot be had: {reason}")
+        raise
 
 
 def _run(command: Sequence[object], folder: Path) -> str:
@@ -82,6 +95,21 @@ def nvml_header() -> Path:
 
 def nvml_library() -> Path:
     return _cached("libnvidia-ml1", "**/libnvidia-ml.so.1", lambda work: _unpack_from_debian("libnvidia-ml1", work))
+
+
+def cuda_toolkit(major: int) -> Path:
+    """A folder with include and lib: the headers of CUPTI, the driver and NVTX, and the real libcupti."""
+    release = {12: "12.9", 13: "13.2"}[major]
+    headers = [
+        f"cuda-{part}-dev_linux-{'64' if os.uname().machine == 'x86_64' else 'aarch64'}" for part in ("cudart", "crt")
+    ]
+    packages = [f"{name}={release}" for name in ("cuda-cupti", "cuda-cupti-dev", "cuda-nvtx-dev", *headers)]
+    fetched = _cached(
+        f"cuda-{release}",
+        "targets/*/include/cupti.h",
+        lambda work: _create_from_conda_forge(work, "--no-deps", *packages),
+    )
+    return fetched.parents[1]
 
 
 def nvtop() -> Path:

@@ -106,12 +106,12 @@ struct pti_marker { /* CUpti_ActivityMarker */
     uint32_t kind, flags;
     uint64_t timestamp;
     uint32_t id, object_kind;
-    uint32_t object_id[3]; /* the process, then the thread */
+    uint32_t object_id[3]; /* the process and then the thread */
     const char *name;
 };
 
 struct pti_device { /* CUpti_ActivityDevice */
-    uint32_t kind, skip1[26], id, skip2;
+    uint32_t kind, skip1[27], id, skip2;
     uint8_t uuid[16];
     const char *name;
     uint8_t is_cuda_visible;
@@ -123,18 +123,18 @@ typedef void pti_buffer_filled(void *context, uint32_t stream, uint8_t *buffer, 
 typedef uint64_t pti_clock(void);
 
 /* Each returns one of the results above. */
-#define PTI_FUNCTIONS(X) \
-    X(cuptiGetVersion, (uint32_t *)) \
-    X(cuptiGetResultString, (uint32_t, const char **)) \
-    X(cuptiGetCallbackName, (uint32_t, uint32_t, const char **)) \
-    X(cuptiSubscribe, (void **, pti_callback *, void *)) \
-    X(cuptiUnsubscribe, (void *)) \
-    X(cuptiSetThreadIdType, (uint32_t)) \
-    X(cuptiActivityRegisterTimestampCallback, (pti_clock *)) \
+#define PTI_FUNCTIONS(X)                                                          \
+    X(cuptiGetVersion, (uint32_t *))                                              \
+    X(cuptiGetResultString, (uint32_t, const char **))                            \
+    X(cuptiGetCallbackName, (uint32_t, uint32_t, const char **))                  \
+    X(cuptiSubscribe, (void **, pti_callback *, void *))                          \
+    X(cuptiUnsubscribe, (void *))                                                 \
+    X(cuptiSetThreadIdType, (uint32_t))                                           \
+    X(cuptiActivityRegisterTimestampCallback, (pti_clock *))                      \
     X(cuptiActivityRegisterCallbacks, (pti_buffer_wanted *, pti_buffer_filled *)) \
-    X(cuptiActivityEnable, (uint32_t)) \
-    X(cuptiActivityGetNextRecord, (uint8_t *, size_t, struct pti_record **)) \
-    X(cuptiActivityGetNumDroppedRecords, (void *, uint32_t, size_t *)) \
+    X(cuptiActivityEnable, (uint32_t))                                            \
+    X(cuptiActivityGetNextRecord, (uint8_t *, size_t, struct pti_record **))      \
+    X(cuptiActivityGetNumDroppedRecords, (void *, uint32_t, size_t *))            \
     X(cuptiActivityFlushAll, (uint32_t))
 
 struct cupti {

@@ -89,7 +89,8 @@ static void save(size_t dropped, bool finished)
 static bool wait_for(sem_t *semaphore, uint64_t milliseconds)
 {
     const uint64_t until = wall_ns() + milliseconds * NS_A_MS;
-    const struct timespec deadline = { .tv_sec = (time_t)(until / NS_A_SECOND), .tv_nsec = (long)(until % NS_A_SECOND) };
+    const struct timespec deadline = { .tv_sec = (time_t)(until / NS_A_SECOND),
+                                       .tv_nsec = (long)(until % NS_A_SECOND) };
 
     while (sem_timedwait(semaphore, &deadline) != 0)
         if (errno != EINTR)
@@ -228,8 +229,8 @@ static bool start_tracing(char *problem, size_t size)
 /* The nearest launcher is first: torchrun under srun gives all its workers one SLURM_PROCID. */
 static int launchers_rank(void)
 {
-    static const char *const variables[] = { "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK",
-                                             "PMIX_RANK", "LOCAL_RANK", "SLURM_PROCID" };
+    static const char *const variables[] = { "RANK",      "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK",
+                                             "PMIX_RANK", "LOCAL_RANK",           "SLURM_PROCID" };
 
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *text = getenv(variables[i]);

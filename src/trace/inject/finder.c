@@ -16,7 +16,8 @@
 /* CUPTI's versions were small numbers up to CUDA 12, and are 130000 and so on since. */
 enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, OLDEST_VERSION = 18, VERSIONS_A_MAJOR = 10000 };
 
-/* Where CUPTI lies: from the runtime's folder, from Python's packages, and from an environment's or a toolkit's root. */
+/* Where CUPTI lies: from the runtime's folder, from Python's packages, and from an environment's or a toolkit's root.
+ */
 static const char *const near_runtime[] = { ".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64",
                                             "../../../extras/CUPTI/lib64", NULL };
 static const char *const in_packages[] = { "nvidia/cuda_cupti/lib", "nvidia/cu[0-9]*/lib", NULL };
@@ -149,9 +150,19 @@ static void *load_for(const struct job *job, char *problem, size_t size)
     for (int major = newest; !library && major >= OLDEST_MAJOR && major > job->major; major--)
         library = major == wanted ? NULL : load_major(job, major);
     if (!library)
-        snprintf(problem, size, "libcupti.so.%d was not found: pip install %s, or set " OVERRIDE_VARIABLE " to its path",
-                 wanted, wanted == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti");
+        snprintf(problem, size,
+                 "libcupti.so.%d was not found: pip install %s, or set " OVERRIDE_VARIABLE " to its path", wanted,
+                 wanted == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti");
     return library;
+}
+
+/* By its name: CUPTI 13.2 overflows the stack in any call, even for its version, when it cannot use the driver. */
+static bool is_newest(void *library)
+{
+    char name[32];
+
+    snprintf(name, sizeof name, "libcupti.so.%d", NEWEST_MAJOR);
+    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) == library;
 }
 
 static bool bind_functions(void *library, struct cupti *cupti, int driver, char *problem, size_t size)
@@ -159,7 +170,7 @@ static bool bind_functions(void *library, struct cupti *cupti, int driver, char 
     const char *missing = NULL;
     uint32_t version = 0;
 
-#define X(name, parameters) \
+#define X(name, parameters)                                \
     if (!(*(void **)&cupti->name = dlsym(library, #name))) \
         missing = #name;
     PTI_FUNCTIONS(X)
@@ -168,16 +179,14 @@ static bool bind_functions(void *library, struct cupti *cupti, int driver, char 
         snprintf(problem, size, "the CUPTI that was found lacks %s: tracing needs that of CUDA 12 or 13", missing);
         return false;
     }
+    if (driver < NEWEST_MAJOR && is_newest(library)) {
+        snprintf(problem, size, "CUPTI is for CUDA %d, but the driver is for CUDA %d", NEWEST_MAJOR, driver);
+        return false;
+    }
     cupti->cuptiGetVersion(&version);
-
-    const int major = version < VERSIONS_A_MAJOR ? OLDEST_MAJOR : (int)(version / VERSIONS_A_MAJOR);
-
-    if (version < OLDEST_VERSION || major > NEWEST_MAJOR)
-        snprintf(problem, size, "CUPTI has version %u: tracing needs that of CUDA 12 or 13", version);
-    else if (major > driver)
-        snprintf(problem, size, "CUPTI is for CUDA %d, but the driver is for CUDA %d", major, driver);
-    else
+    if (version >= OLDEST_VERSION && version / VERSIONS_A_MAJOR <= NEWEST_MAJOR)
         return true;
+    snprintf(problem, size, "CUPTI has version %u: tracing needs that of CUDA 12 or 13", version);
     return false;
 }
 
@@ -188,7 +197,6 @@ void *finder_load(struct cupti *cupti, char *problem, size_t size)
     const int driver = driver_major();
     struct job *job = NULL;
 
-    /* Some releases of CUPTI crash without one. */
     if (!driver) {
         snprintf(problem, size, "CUPTI needs NVIDIA's driver, and libcuda.so.1 cannot be loaded");
         return NULL;

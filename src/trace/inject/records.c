@@ -35,7 +35,8 @@ static bool can_keep(struct spool_header *header, uint64_t start, uint64_t end)
     return false;
 }
 
-#define GPU_WORK(r) (r)->start, (r)->end - (r)->start, (r)->correlation_id, (r)->device_id, (r)->stream_id, (r)->graph_id
+#define GPU_WORK(r) \
+    (r)->start, (r)->end - (r)->start, (r)->correlation_id, (r)->device_id, (r)->stream_id, (r)->graph_id
 
 static void take_kernel(struct spool_header *header, const struct pti_kernel *r)
 {

@@ -66,10 +66,15 @@ static bool is_nearly_full(int fd)
 {
     struct statvfs disk;
 
-    return fstatvfs(fd, &disk) == 0 && disk.f_bavail < disk.f_blocks / SPARE_PARTS &&
-           (uint64_t)disk.f_bavail * disk.f_frsize < SPARE_BYTES;
+    if (fstatvfs(fd, &disk) != 0 || disk.f_blocks == 0)
+        return false;
+
+    const uint64_t part = (uint64_t)disk.f_blocks * disk.f_frsize / SPARE_PARTS;
+
+    return (uint64_t)disk.f_bavail * disk.f_frsize < spool.length + (part < SPARE_BYTES ? part : SPARE_BYTES);
 }
 
+/* All or none, so that what is counted as dropped is not in the file. */
 static int save_records(int fd)
 {
     const int failure = is_nearly_full(fd) ? ENOSPC : write_at(fd, spool.pending, spool.length, spool.offset);
@@ -77,6 +82,8 @@ static int save_records(int fd)
     if (!failure) {
         spool.offset += spool.length;
         spool.length = spool.pending_events = 0;
+    } else if (lseek(fd, 0, SEEK_END) > (off_t)spool.offset && ftruncate(fd, (off_t)spool.offset) != 0) {
+        return errno;
     }
     return failure;
 }
