@@ -197,8 +197,9 @@ static bool add_past_alarms(const struct remote *remote, struct held_report *hel
 const struct report *remote_conclude(struct remote *remote)
 {
     struct held_report *held = remote->held;
+    const enum link_phase phase = link_state(remote->link)->phase;
 
-    if (link_state(remote->link)->phase != LINK_LIVE) {
+    if (phase != LINK_LIVE && !(phase == LINK_STALLED && held->report.status == STATUS_UNKNOWN)) {
         remote->held = report_of_silence(remote);
         held_report_free(held);
     } else if (add_past_alarms(remote, held)) {

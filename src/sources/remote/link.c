@@ -121,6 +121,8 @@ static void note_report(struct link *link, struct delivery *delivery)
     struct link_state *state = &delivery->state;
     const double now = os_monotonic();
 
+    /* /healthz also fails while a driver hangs, but then the report is current, and says so. */
+    delivery->is_stalled &= delivery->held->report.status == STATUS_UNKNOWN;
     if (snapshot->ts == link->ts && snapshot->clock == link->clock) {
         held_report_free(delivery->held);
         delivery->held = NULL;
