@@ -68,7 +68,7 @@ static struct head read_head(const char *text)
 
     head.status = status >= 100 && status <= 999 ? (int)status : 0;
     head.length = (size_t)(end - text) + 4;
-    for (const char *line = strstr(text, "\r\n"); line < end; line = strstr(line + 2, "\r\n")) {
+    for (const char *line = strstr(text, "\r\n"); line && line < end; line = strstr(line + 2, "\r\n")) {
         if ((value = header_value(line + 2, "Content-Length:")))
             head.body_length = strtoll(value, NULL, 10);
         else if ((value = header_value(line + 2, "Transfer-Encoding:")))

@@ -90,7 +90,9 @@ static void hear_answer(void *context, size_t question, const struct http_reply 
         delivery->is_stalled = reply->status == HTTP_UNAVAILABLE;
         return;
     }
-    if (!agent_refusal(reply, state->problem, sizeof state->problem))
+    if (reply->status != HTTP_OK)
+        agent_refusal(reply, state->problem, sizeof state->problem);
+    else
         delivery->held = report_read(reply->body, reply->length, state->problem, sizeof state->problem);
     state->phase = delivery->held ? LINK_LIVE : reply->status == HTTP_UNAVAILABLE ? LINK_STARTING : LINK_BROKEN;
 }
