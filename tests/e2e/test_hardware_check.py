@@ -24,7 +24,7 @@ def check(folder, **readings):
     smi = folder / "nvidia-smi"
     smi.write_text(NVIDIA_SMI.replace("UUID", driver.gpus[0].set(**readings).uuid))
     smi.chmod(0o755)
-    env = product.environment({**driver.env, "PATH": f"{folder}:{os.environ['PATH']}"})
+    env = product.environment({**driver.env, "PATH": f"{folder}:{os.environ['PATH']}", "NVCC": "/nonexistent"})
     command = ["make", "-C", product.ROOT, "hardware-check", f"BINARY={product.GPUWHY}", f"OUT={folder}/out"]
     return subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
 
@@ -36,6 +36,7 @@ def test_it_passes_when_readings_agree_and_names_those_that_differ(tmp_path):
 
     assert same.returncode == 0, same.stdout + same.stderr
     assert "9 readings agree with nvidia-smi, and 0 differ" in same.stdout
+    assert "were NOT checked: there is no nvcc" in same.stdout
     kept = (tmp_path / "same/out/reports.jsonl").read_text().splitlines()
     assert [json.loads(line)["gpus"][0]["vram_total_mb"] for line in kept] == [81559] * 3
 

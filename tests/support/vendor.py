@@ -112,6 +112,14 @@ def cuda_toolkit(major: int) -> Path:
     return fetched.parents[1]
 
 
+def nvcc() -> Path:
+    """An installed toolkit's, else conda-forge's. It uses the system's C++ compiler."""
+    installed = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    if installed:
+        return Path(installed)
+    return _cached("nvcc", "bin/nvcc", lambda work: _create_from_conda_forge(work, "cuda-nvcc-impl=12.9"))
+
+
 def nvtop() -> Path:
     return _cached("nvtop", "usr/bin/nvtop", lambda work: _unpack_from_debian("nvtop", work))
 
