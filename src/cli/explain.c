@@ -1,5 +1,6 @@
 /* Tells the story of files: as text or JSON, and as a page or a table besides. */
 #include "cli/commands.h"
+#include "cli/explain_runs.h"
 #include "cli/export.h"
 #include "cli/period.h"
 #include "diagnose/story_teller.h"
@@ -113,7 +114,12 @@ static int explain(const struct options *options)
 int command_explain(const struct options *options)
 {
     struct options meant = *options;
+    int code = 0;
 
+    if (options->compare)
+        return explain_comparison(options);
+    if (explain_summary(options, &code))
+        return code;
     /* In `explain --csv FILE`, the only file that is named can only be the one to read. */
     if (options->argument_count == 0 && options->csv && !is_stdout(options->csv)) {
         meant.arguments = (const char **)&options->csv;

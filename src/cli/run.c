@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/monitor.h"
 #include "cli/run_output.h"
+#include "cli/run_stacks.h"
 #include "diagnose/diagnoser.h"
 #include "diagnose/run_teller.h"
 #include "formats/secrets.h"
@@ -28,6 +29,7 @@ struct running {
     struct run run;
     struct os_watch watch;
     struct run_teller *teller;
+    struct stacks *stacks; /* NULL unless they are sampled */
 };
 
 static enum kinship kinship_of(void *context, int pid)
@@ -73,7 +75,13 @@ static void sum_up(struct running *r, const struct report *whole)
     struct report report;
     struct story story;
 
+    if (r->stacks && stacks_note(r->stacks)[0])
+        run_note(&r->run, "%s", stacks_note(r->stacks));
     run_teller_finish(r->teller, whole, &r->run, &report, &story);
+    if (r->stacks && r->options.stacks) {
+        run_stacks_summary(r->stacks, &text, &members);
+        stacks_folded(r->stacks, &r->output.stacks.pending);
+    }
     run_output_write(&r->output, &r->run, &report, &story, &text, &members);
     buffer_free(&text);
     buffer_free(&members);
@@ -101,7 +109,6 @@ static void sum_up_unwatched(struct running *r, const char *why)
 /* A recording that cannot be opened is no reason to go without the summary. */
 static struct monitor *open_monitor(struct options options)
 {
-    options.agent = NULL; /* its pids may be another machine's, and its pace is its own */
     options.interval = fmin(options.interval, eager_interval);
 
     struct monitor *monitor = monitor_open(&options);
@@ -157,6 +164,8 @@ static void watch(void *context, struct os_watch *job)
 
     r->watch = *job;
     r->run.pid = job->job;
+    if (r->options.stacks)
+        r->stacks = stacks_start(job->job, job->keeper);
     os_watch_release_job(job);
 
     const double began = os_monotonic();
@@ -164,6 +173,8 @@ static void watch(void *context, struct os_watch *job)
     const struct os_job_end end = follow(r, monitor, began);
 
     describe_end(&r->run, &end);
+    if (r->stacks)
+        stacks_stop(r->stacks);
     if (monitor && !end.start_error)
         wait_for_first_answer(r, monitor);
     if (end.start_error)
@@ -174,6 +185,7 @@ static void watch(void *context, struct os_watch *job)
         sum_up_unwatched(r, monitor ? "the job ended before the first reading" : "monitoring could not start");
     if (monitor)
         monitor_close(monitor);
+    stacks_free(r->stacks);
 }
 
 static void tell_start_error(const char *program, int error)

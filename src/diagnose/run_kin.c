@@ -68,8 +68,9 @@ static void add_job(struct kin *kin, const char *job_id)
 /* In a container, a driver may give the host's pids. One that comes after the job started is then likely the job's. */
 static struct relative meet(const struct kin *kin, const struct snapshot *snapshot, const struct proc *proc)
 {
-    const bool is_stranger = proc->start == 0 && snapshot->node[NODE_PID_NAMESPACE] == 1;
-    const bool surely = kin->test(kin->context, proc->pid) == KIN_OURS;
+    const enum kinship kinship = kin->test(kin->context, proc->pid);
+    const bool is_stranger = kinship == KIN_UNSEEN && snapshot->node[NODE_PID_NAMESPACE] == 1;
+    const bool surely = kinship == KIN_OURS;
     const bool presumed =
         !surely && (snapshot->origin == ORIGIN_DEMO || (is_stranger && kin->listed && !kin->verified));
 

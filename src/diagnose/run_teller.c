@@ -11,9 +11,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { MOST_OTHERS_NAMED = 2 };
+
 struct run_teller {
     struct kin kin;
-    double longest;
+    double longest; /* that one reading may stand for */
+    double started; /* by the snapshots' wall time */
     struct story_teller *node;
     struct account *accounts;
     size_t account_count;
@@ -71,9 +74,9 @@ static bool is_about_hardware(const struct hint *hint)
 }
 
 /* The rules look back, so what they saw in start-up stays with them for a while after it. */
-static bool is_of_start_up(const struct hint *hint, double worked_at)
+static bool is_of_start_up(const struct run_teller *teller, const struct hint *hint, double worked_at)
 {
-    const double before = worked_at - hint->since, after = hint->last_seen - worked_at;
+    const double before = worked_at - fmax(hint->since, teller->started), after = hint->last_seen - worked_at;
 
     return !is_about_hardware(hint) && before > after && after < 2 * RECENT_S;
 }
@@ -93,7 +96,7 @@ static const struct hint *hint_for(const struct run_teller *teller, const struct
 {
     if (!hint || (!is_about_hardware(hint) && is_of_other_job(&teller->kin, hint)))
         return NULL;
-    return is_of_start_up(hint, account->worked_at) ? NULL : hint;
+    return is_of_start_up(teller, hint, account->worked_at) ? NULL : hint;
 }
 
 void run_teller_add(struct run_teller *teller, const struct report *report, double at, bool suspended)
@@ -101,6 +104,7 @@ void run_teller_add(struct run_teller *teller, const struct report *report, doub
     const struct snapshot *snapshot = report->snapshot;
     double vram_mb = NAN, device_mb = NAN;
 
+    teller->started = snapshot->ts - at;
     kin_update(&teller->kin, snapshot);
     story_teller_add(teller->node, report);
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
@@ -151,7 +155,7 @@ static void note_others(struct run *run, const struct account *account, bool cou
         run_note(run, "GPU %d was shared with another job, %s. %s", account->gpu.index, account->other,
                  account->blended ? "The driver does not tell their work apart, so busy time and energy include it."
                                   : "Busy time and energy are this job's part, by the driver's figures for processes.");
-    else if (!counted && account->other[0] && gpu_set_count(&run->gpus) == 0 && run->note_count == 0)
+    else if (!counted && account->other[0] && gpu_set_count(&run->gpus) == 0 && run->note_count < MOST_OTHERS_NAMED)
         run_note(run,
                  "GPU %d was used by %s, which this command did not start. Work that is handed to a service, as by "
                  "docker or srun, is not followed: put `gpuwhy run` inside it.",
@@ -199,7 +203,7 @@ static void choose_hints(struct run_teller *teller, const struct run *run, doubl
     size_t count = 0;
 
     for (const struct hint *hint = report->hints; hint < report->hints + report->hint_count; hint++)
-        if (concerns(&teller->kin, hint, &run->gpus) && !is_of_start_up(hint, worked_at))
+        if (concerns(&teller->kin, hint, &run->gpus) && !is_of_start_up(teller, hint, worked_at))
             *APPEND(teller->hints, count) = *hint;
     report->hints = teller->hints;
     report->hint_count = count;

@@ -3,6 +3,7 @@
 #include "diagnose/ranking.h"
 #include "diagnose/rules.h"
 #include "diagnose/scene.h"
+#include "diagnose/verdict.h"
 #include "model/alloc.h"
 #include "model/text.h"
 
@@ -70,10 +71,18 @@ static void say_hint(struct report *report, const struct hint *hint)
     TEXT_COPY(report->advice, hint->advice);
 }
 
+static bool has_unreadable_gpu(const struct snapshot *node)
+{
+    for (const struct gpu *gpu = node->gpus; gpu < node->gpus + node->gpu_count; gpu++)
+        if (gpu->state != GPU_ASLEEP && isnan(gpu_load(gpu)))
+            return true;
+    return false;
+}
+
 static void say_nothing_known(const struct run *run, struct report *report)
 {
-    const bool node_explains = report->status == STATUS_UNKNOWN && snapshot_is_settled(report->snapshot) &&
-                               report->snapshot->gpu_count == 0 && report->headline[0];
+    const struct snapshot *node = report->snapshot;
+    const bool node_explains = report->status == STATUS_UNKNOWN && (node->gpu_count == 0 || unreadable_driver(node));
 
     report->status = STATUS_UNKNOWN;
     if (node_explains)
@@ -81,10 +90,10 @@ static void say_nothing_known(const struct run *run, struct report *report)
     report->advice[0] = '\0';
     if (gpu_set_count(&run->gpus) > 0)
         TEXT_COPY(report->headline, "How busy the job's GPUs were could not be read");
+    else if (has_unreadable_gpu(node))
+        TEXT_COPY(report->headline, "The job was not seen on a GPU, but not every GPU's use could be read");
     else if (run->wall_s < SHORTEST_MEASURED_S)
-        TEXT_COPY(report->headline, "The job ended too soon to be seen on a GPU");
-    else if (!snapshot_is_settled(report->snapshot))
-        TEXT_COPY(report->headline, "The GPUs' driver had not answered when the job ended");
+        TEXT_COPY(report->headline, "The job was not seen on any GPU, and may have been too short to be");
     else
         TEXT_COPY(report->headline, "The job was not seen on any GPU");
 }

@@ -69,8 +69,7 @@ static bool is_gpu_source(const struct source_status *source)
     return !text_equal(source->name, SOURCE_NAME_HOST) && !text_equal(source->name, SOURCE_NAME_KERNEL_LOG);
 }
 
-/* A driver that may have GPUs that we cannot see, or NULL. */
-static const struct source_status *unreadable_driver(const struct snapshot *snapshot)
+const struct source_status *unreadable_driver(const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->source_count; i++)
         if (is_gpu_source(&snapshot->sources[i]) && snapshot->sources[i].state > SOURCE_ABSENT)

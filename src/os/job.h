@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* The name of a helper of the keeper's. It is the keeper's child, but no part of the job. */
+#define OS_WITNESS_NAME "job-signals"
+
 struct os_job_end {
     int start_error; /* errno, when the command could not be started; else 0 */
     int code;        /* as a shell gives it: 128 more than the signal, 127 for not found, 126 for cannot be run */
@@ -17,7 +20,7 @@ struct os_job_end {
 
 /* The watcher's view. */
 struct os_watch {
-    int job, keeper, witness; /* pids. The witness is a helper of the keeper's */
+    int job, keeper; /* pids */
     int line;
 };
 

@@ -100,7 +100,7 @@ static struct child start_watcher(const struct os_job *job, struct child *starte
     os_close(&relay->line);
     setsid();
     if (child.line >= 0) {
-        job->watch(job->context, &(struct os_watch){ started->pid, keeper, relay->witness, child.line });
+        job->watch(job->context, &(struct os_watch){ started->pid, keeper, child.line });
         /* With a thread stuck in a driver it may never finish dying, and must not keep a pipe open. */
         close(STDOUT_FILENO);
         close(STDERR_FILENO);

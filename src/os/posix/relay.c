@@ -2,6 +2,7 @@
 
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/job.h"
 #include "os/lineage.h"
 #include "os/stream.h"
 
@@ -116,7 +117,7 @@ static void wake_keeper_with_job(int line, pid_t job)
 static _Noreturn void be_witness(int line, pid_t job, const char *job_words)
 {
     /* `pkill gpuwhy` must miss it, since it misses the job. */
-    os_rename_self("job-signals", job_words);
+    os_rename_self(OS_WITNESS_NAME, job_words);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         close(fd);
     for (struct question question; line_receive(line, &question, sizeof question);) {

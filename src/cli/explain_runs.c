@@ -1,0 +1,137 @@
+#include "cli/explain_runs.h"
+
+#include "cli/commands.h"
+#include "cli/period.h"
+#include "diagnose/story_teller.h"
+#include "formats/comparison.h"
+#include "formats/json_writer.h"
+#include "formats/saved_run.h"
+#include "formats/story_text.h"
+#include "model/alloc.h"
+#include "os/file.h"
+#include "os/stream.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LARGEST_SUMMARY = 8 << 20 };
+
+/* NULL for any other file. A pipe is not looked into, since it can be read only once. */
+static json_t *load_summary(const char *path)
+{
+    struct os_file_info info;
+
+    if (!os_describe_path(path, &info) || info.kind != OS_FILE_REGULAR || info.size > LARGEST_SUMMARY)
+        return NULL;
+
+    char *text = alloc_resized(NULL, (size_t)info.size + 1, 1);
+
+    os_read(text, (size_t)info.size + 1, "", "%s", path);
+
+    json_t *summary = saved_run_parse(text);
+
+    free(text);
+    return summary;
+}
+
+bool explain_summary(const struct options *options, int *code)
+{
+    json_t *summary = options->argument_count == 1 && !options->html && !options->csv && !options->from && !options->to
+                          ? load_summary(options->arguments[0])
+                          : NULL;
+    struct buffer out = { 0 };
+
+    if (!summary)
+        return false;
+    if (options->json)
+        saved_run_json(&out, summary);
+    else
+        saved_run_text(&out, summary);
+    *code = print_and_return(&out, (int)saved_status(summary));
+    json_decref(summary);
+    return true;
+}
+
+static double vram_held_mb(const struct snapshot *snapshot)
+{
+    double held = NAN;
+
+    for (size_t i = 0; i < snapshot->proc_count; i++)
+        if (!isnan(snapshot->procs[i].value[PROC_VRAM]))
+            held = fmax(0, held) + snapshot->procs[i].value[PROC_VRAM];
+    return held;
+}
+
+static json_t *tell_period(struct period *period, struct story_teller *teller)
+{
+    struct buffer text = { 0 };
+    double peak_vram_mb = NAN;
+    size_t note_count = 0, losses = 0;
+
+    for (const struct report *report = NULL; (report = period_next(period));) {
+        if (period_has_begun(period)) {
+            story_teller_add(teller, report);
+            peak_vram_mb = fmax(peak_vram_mb, vram_held_mb(report->snapshot));
+        }
+    }
+    period_hush(period);
+    if (period_tell_failure(period))
+        return NULL;
+
+    const struct report report = review_conclude(period_review(period));
+    const struct story story = story_teller_finish(teller, &report);
+    const char *const *notes = period_notes(period, &note_count, &losses);
+
+    for (size_t i = 0; i < losses; i++)
+        tell_user("%s", notes[i]);
+    put_open(&text, NULL, '{');
+    story_json_members(&text, &report, &story);
+    put_number(&text, "peak_vram_mb", peak_vram_mb, 0);
+    put_close(&text, '}');
+
+    json_t *told = json_loads(text.bytes, JSON_DECODE_INT_AS_REAL, NULL);
+
+    buffer_free(&text);
+    return told;
+}
+
+/* A summary, or else the report and story of any file that `explain` reads. On failure it says why on stderr. */
+static json_t *load_side(struct options options, size_t position)
+{
+    json_t *side = load_summary(options.arguments[position]);
+
+    options.arguments += position;
+    options.argument_count = 1;
+
+    struct period *period = side ? NULL : period_open(&options);
+
+    if (period) {
+        struct story_teller *teller = story_teller_new();
+
+        side = tell_period(period, teller);
+        story_teller_free(teller);
+        period_close(period);
+    }
+    return side;
+}
+
+int explain_comparison(const struct options *options)
+{
+    if (options->argument_count != 2)
+        return fail_with("--compare needs two files, as in `gpuwhy explain --compare before.json after.json`");
+    if (options->html || options->csv)
+        return fail_with("--compare prints text, or JSON with --json; it does not go with --html or --csv");
+
+    json_t *a = load_side(*options, 0), *b = a ? load_side(*options, 1) : NULL;
+    const struct compared sides[2] = { { options->arguments[0], a }, { options->arguments[1], b } };
+    struct buffer out = { 0 };
+
+    if (b)
+        (options->json ? comparison_json : comparison_text)(&out, sides);
+
+    const int code = b ? print_and_return(&out, (int)saved_status(b)) : EXIT_USAGE;
+
+    json_decref(a);
+    json_decref(b);
+    return code;
+}

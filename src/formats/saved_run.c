@@ -1,0 +1,141 @@
+#include "formats/saved_run.h"
+
+#include "formats/run_summary.h"
+#include "model/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_HINTS = 64 };
+
+const json_t *saved_value(const json_t *object, const char *path)
+{
+    for (size_t length = 0; *path; path += length + (path[length] == '.')) {
+        char key[64];
+
+        length = strcspn(path, ".");
+        text_clean(key, sizeof key, path, length);
+        object = json_object_get(object, key);
+    }
+    return object;
+}
+
+double saved_number(const json_t *object, const char *path)
+{
+    const json_t *value = saved_value(object, path);
+
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+const char *saved_text(const json_t *object, const char *path)
+{
+    const json_t *value = saved_value(object, path);
+
+    return json_is_string(value) ? json_string_value(value) : "";
+}
+
+enum status saved_status(const json_t *report)
+{
+    const int status = text_index(saved_text(report, "verdict.status"), status_names, STATUS_COUNT);
+
+    return status < 0 ? STATUS_UNKNOWN : (enum status)status;
+}
+
+json_t *saved_run_parse(const char *text)
+{
+    /* Most files are none, and some are long. */
+    json_t *summary = strstr(text, "\"run\"") && strstr(text, "\"exit_code\"") ? json_loads(text, 0, NULL) : NULL;
+
+    if (saved_value(summary, "run.exit_code") && saved_value(summary, "verdict"))
+        return summary;
+    json_decref(summary);
+    return NULL;
+}
+
+void saved_run_json(struct buffer *out, const json_t *summary)
+{
+    char *text = json_dumps(summary, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+
+    buffer_printf(out, "%s\n", text ? text : "null");
+    free(text);
+}
+
+static int small_number(const json_t *object, const char *path)
+{
+    const double number = saved_number(object, path);
+
+    return number >= 0 && number < MAX_GPUS ? (int)number : 0;
+}
+
+static void read_gpus(struct gpu_set *set, const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        gpu_set_add(set, small_number(json_array_get(list, i), ""));
+}
+
+static void read_run(struct run *run, const json_t *saved)
+{
+    const json_t *causes = saved_value(saved, "idle_by_cause"), *notes = saved_value(saved, "notes");
+
+    run_init(run);
+    TEXT_COPY(run->command, saved_text(saved, "command"));
+    TEXT_COPY(run->signal, saved_text(saved, "signal_name"));
+    run->exit_code = small_number(saved, "exit_code");
+    run->signal_number = small_number(saved, "signal");
+    run->wall_s = saved_number(saved, "wall_s");
+    run->user_s = saved_number(saved, "cpu_user_s");
+    run->system_s = saved_number(saved, "cpu_system_s");
+    run->usage = (struct usage){ saved_number(saved, "busy_gpu_s"), saved_number(saved, "idle_gpu_s"),
+                                 saved_number(saved, "unknown_gpu_s"), saved_number(saved, "energy_j") };
+    run->peak_vram_mb = saved_number(saved, "peak_vram_mb");
+    read_gpus(&run->gpus, saved_value(saved, "gpus"));
+    read_gpus(&run->shared, saved_value(saved, "shared_gpus"));
+    for (size_t i = 0; i < json_array_size(causes) && i < MAX_RUN_CAUSES; i++) {
+        struct run_cause *cause = &run->causes[run->cause_count++];
+
+        TEXT_COPY(cause->name, saved_text(json_array_get(causes, i), "name"));
+        TEXT_COPY(cause->advice, saved_text(json_array_get(causes, i), "advice"));
+        cause->idle_s = saved_number(json_array_get(causes, i), "idle_gpu_s");
+    }
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        run_note(run, "%s", saved_text(json_array_get(notes, i), ""));
+}
+
+static void read_hint(struct hint *hint, const json_t *saved, struct snapshot *texts)
+{
+    const json_t *evidence = saved_value(saved, "evidence");
+    const int severity = text_index(saved_text(saved, "severity"), severity_names, SEVERITY_COUNT);
+
+    hint->name = snapshot_text(texts, saved_text(saved, "name"));
+    hint->severity = severity < 0 ? SEVERITY_INFO : (enum severity)severity;
+    hint->confidence = saved_number(saved, "confidence");
+    TEXT_COPY(hint->summary, saved_text(saved, "summary"));
+    TEXT_COPY(hint->advice, saved_text(saved, "advice"));
+    for (; hint->evidence_count < json_array_size(evidence) && hint->evidence_count < MAX_EVIDENCE;
+         hint->evidence_count++)
+        TEXT_COPY(hint->evidence[hint->evidence_count].msg,
+                  saved_text(json_array_get(evidence, hint->evidence_count), "msg"));
+}
+
+void saved_run_text(struct buffer *out, const json_t *summary)
+{
+    const json_t *saved_hints = saved_value(summary, "hints");
+    struct snapshot *texts = snapshot_new();
+    struct report report = { .snapshot = texts, .status = saved_status(summary) };
+    struct run *run = alloc_zeroed(1, sizeof *run);
+    struct hint *hints = NULL;
+
+    read_run(run, saved_value(summary, "run"));
+    TEXT_COPY(report.headline, saved_text(summary, "verdict.headline"));
+    TEXT_COPY(report.advice, saved_text(summary, "verdict.advice"));
+    TEXT_COPY(texts->scenario, saved_text(summary, "scenario"));
+    texts->origin = text_equal(saved_text(summary, "origin"), origin_names[ORIGIN_DEMO]) ? ORIGIN_DEMO : ORIGIN_FILE;
+    for (size_t i = 0; i < json_array_size(saved_hints) && i < MOST_HINTS; i++)
+        read_hint(APPEND(hints, report.hint_count), json_array_get(saved_hints, i), texts);
+    report.hints = hints;
+    run_text(out, run, &report);
+    free(hints);
+    free(run);
+    snapshot_release(texts);
+}

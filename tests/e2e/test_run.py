@@ -1,0 +1,257 @@
+"""`gpuwhy run` must be invisible to the job and to whoever started it."""
+
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from support import product
+from support.driver import Driver
+
+RUN = [str(product.GPUWHY), "run"]
+
+# Prints each signal that it gets, and ends when its input does.
+LISTENER = """
+import os, select, signal, sys
+heard, ring = os.pipe()
+os.set_blocking(ring, False)
+signal.set_wakeup_fd(ring)
+for name in "INT TERM HUP QUIT USR1 USR2 WINCH ALRM RTMIN".split():
+    signal.signal(getattr(signal, "SIG" + name), lambda *_: None)
+print("pid", os.getpid(), "ready", flush=True)
+while heard in select.select([heard, 0], [], [])[0] or os.read(0, 99) not in (b"", b"end\\n"):
+    while select.select([heard], [], [], 0)[0]:
+        print("got", os.read(heard, 1)[0], flush=True)
+"""
+
+
+def until(condition, patience=30):
+    deadline = time.monotonic() + patience
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def state(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    return "Z"
+
+
+@contextmanager
+def listening(*before):
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    command = [*RUN, "--", *before, sys.executable, "-c", LISTENER]
+    with subprocess.Popen(command, env=product.environment(), start_new_session=True, **pipes) as keeper:
+        yield keeper, int(keeper.stdout.readline().split()[1])
+
+
+def heard_in_the_end(keeper):
+    """Signals are relayed in order, so one more shows that no earlier one is still on its way."""
+    keeper.send_signal(signal.SIGALRM)
+    heard = []
+    while (number := int(keeper.stdout.readline().split()[1])) != signal.SIGALRM:
+        heard.append(number)
+    rest, _ = keeper.communicate(timeout=30)
+    assert keeper.returncode == 0
+    return heard + rest.split()
+
+
+def shell(script, **options):
+    env = product.environment({"RUN": " ".join(RUN)})
+    return subprocess.run(["bash", "-c", script], env=env, capture_output=True, timeout=60, **options)
+
+
+def test_streams_pass_unchanged_and_the_summary_follows_on_stderr():
+    noise = bytes(range(256)) * 1000
+    result = shell("$RUN -- sh -c 'cat; printf own >&2; exit 42'", input=noise)
+    assert (result.returncode, result.stdout) == (42, noise)
+    assert result.stderr.startswith(b"own\ngpuwhy: sh -c") and b"wall time" in result.stderr
+
+
+def test_the_options_end_at_the_command():
+    result = product.run("run", "printf", "%s|", "--json", "--", "-h", "")
+    assert result.stdout == "--json|--|-h||"
+
+
+def test_no_command_is_a_usage_error():
+    result = product.run("run", "--")
+    assert result.returncode == 3 and "needs a command" in result.stderr
+
+
+def test_a_command_that_cannot_start_exits_as_in_a_shell(tmp_path):
+    (tmp_path / "plain").write_text("true")
+    for command, code, words in [
+        ("no-such-program", 127, "command not found"),
+        (tmp_path / "missing", 127, "No such file"),
+        (tmp_path / "plain", 126, "Permission denied"),
+        (tmp_path, 126, "Permission denied"),
+    ]:
+        result = product.run("run", "--", command)
+        assert result.returncode == code and words in result.stderr and len(result.stderr.splitlines()) == 1
+    assert "wall time" in product.run("run", "sh", "-c", "exit 127").stderr
+
+
+@pytest.mark.parametrize("name", ["SEGV", "KILL", "TERM", "INT", "PIPE", "ABRT"])
+def test_death_by_signal_is_imitated(tmp_path, name):
+    number = getattr(signal, "SIG" + name)
+    result = product.run("run", "--summary", tmp_path / "s", "sh", "-c", f"ulimit -c 0; kill -{name} $$")
+    run = json.loads((tmp_path / "s").read_text())["run"]
+    assert (result.returncode, run["signal"], run["exit_code"]) == (-number, number, 128 + number)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_each_signal_arrives_once(send):
+    with listening() as (keeper, _):
+        for name in "INT TERM HUP QUIT USR1 USR2 WINCH INT RTMIN".split():
+            number = getattr(signal, "SIG" + name)
+            send(keeper.pid, number)
+            assert keeper.stdout.readline() == f"got {number}\n"
+            until(lambda: "sigsuspend" in Path(f"/proc/{keeper.pid}/wchan").read_text())
+        assert heard_in_the_end(keeper) == []
+
+
+def test_a_signal_to_the_group_reaches_a_job_that_left_it():
+    with listening("setsid") as (keeper, _):
+        os.killpg(keeper.pid, signal.SIGINT)
+        assert heard_in_the_end(keeper) == [signal.SIGINT]
+
+
+def test_killing_gpuwhy_kills_the_job():
+    with listening() as (keeper, job):
+        keeper.kill()
+        until(lambda: state(job) == "Z")
+
+
+def test_a_job_stopped_and_continued_by_its_pid_takes_gpuwhy_along():
+    with listening() as (keeper, job):
+        os.kill(job, signal.SIGSTOP)
+        until(lambda: state(keeper.pid) == "T")
+        os.kill(job, signal.SIGCONT)
+        assert heard_in_the_end(keeper) == []
+
+
+def test_the_job_inherits_what_it_would_have_without_gpuwhy(tmp_path):
+    def arrange():
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGCHLD):
+            signal.signal(number, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        os.dup2(2, 7)
+        os.close(0)
+
+    outputs = [word for name in ("summary", "html", "record", "stacks") for word in (f"--{name}", tmp_path / name)]
+    for probe in (
+        ["grep", "-E", "^(Sig(Blk|Ign)|Umask|NSpgid|NSsid)", "/proc/self/status"],
+        ["ls", "/proc/self/fd"],
+        ["env"],
+    ):
+        bare, watched = (
+            subprocess.run(
+                before + probe, env=product.environment(), capture_output=True, preexec_fn=arrange, close_fds=False
+            )
+            for before in ([], RUN + outputs)
+        )
+        assert watched.stdout == bare.stdout and b"exited with 0" in watched.stderr
+
+
+def test_the_reader_sees_the_end_when_the_job_closes_its_output():
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    with subprocess.Popen([*RUN, "sh", "-c", "exec >&-; read x"], env=product.environment(), **pipes) as keeper:
+        assert select.select([keeper.stdout], [], [], 30)[0] and keeper.stdout.read() == b""
+        assert keeper.poll() is None
+
+
+def test_a_daemon_is_neither_waited_for_nor_killed():
+    daemon = int(shell("$RUN sh -c 'setsid sleep 100 >/dev/null 2>&1 & echo $!'").stdout)
+    try:
+        assert state(daemon) != "Z"
+    finally:
+        os.kill(daemon, signal.SIGKILL)
+
+
+def test_ctrl_z_fg_and_ctrl_c_in_a_shell(tmp_path):
+    (tmp_path / "listener.py").write_text(LISTENER)
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execvpe("bash", ["bash", "--norc", "--noediting", "-i"], product.environment({"HISTFILE": ""}))
+    seen = ""
+
+    def type_and_see(keys, words):
+        nonlocal seen
+        start = len(seen)
+        os.write(terminal, keys.encode())
+        while words not in seen[start:]:
+            assert select.select([terminal], [], [], 30)[0], seen
+            seen += os.read(terminal, 4096).decode()
+
+    try:
+        type_and_see(f"{' '.join(RUN)} {sys.executable} {tmp_path}/listener.py\n", "ready")
+        job = int(seen.split("pid ")[1].split()[0])
+        for _ in range(2):
+            type_and_see("\x1a", "Stopped")
+            assert state(job) == "T"
+            type_and_see("fg\n", "listener.py")
+            until(lambda: state(job) != "T")
+        type_and_see("\x03", "got 2")
+        time.sleep(0.5)
+        type_and_see("end\n", "exited with 0")
+        assert seen.count("got 2") == 1
+
+        type_and_see(f"for i in 1 2; do {' '.join(RUN)} sh -c 'echo round$((1+1)); exec sleep 50'; done\n", "round2")
+        type_and_see("\x03", "signal 2")
+        type_and_see("echo status$?\n", "status130")
+    finally:
+        os.close(terminal)
+        os.waitpid(pid, 0)
+
+
+def summary_of(tmp_path, env, *command):
+    result = product.run("run", "--summary", tmp_path / "s.json", "--", *command, env=env)
+    return result, json.loads((tmp_path / "s.json").read_text())
+
+
+@pytest.mark.parametrize("trouble", ["absent", "hung", "crashing"])
+def test_the_job_runs_whatever_the_driver_does(tmp_path, trouble):
+    driver = Driver(tmp_path)
+    driver.hang()
+    crashing = {"LD_LIBRARY_PATH": str(product.BUILD / "tests/run_workload/crashing"), "ASAN_OPTIONS": "handle_segv=0"}
+    env = {"absent": {}, "hung": driver.env, "crashing": crashing}[trouble]
+    result, summary = summary_of(tmp_path, env, "sh", "-c", "sleep 1; echo done; exit 7")
+    assert (result.returncode, result.stdout) == (7, "done\n")
+    assert summary["verdict"]["status"] == "unknown" and summary["run"]["wall_s"] >= 1
+    assert [summary["run"][key] for key in ("busy_gpu_s", "idle_gpu_s", "peak_vram_mb", "energy_j")] == [None] * 4
+    assert ("monitoring failed" in result.stderr) == (trouble == "crashing")
+    assert "not seen" not in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--summary", "--html", "--record", "--stacks"])
+@pytest.mark.parametrize("path", ["/proc/nowhere/out", "/dev/full"])
+def test_an_unwritable_output_is_told_of_and_changes_nothing_else(option, path):
+    result = product.run("run", option, path, "sh", "-c", "sleep 0.5; exit 5")
+    assert result.returncode == 5 and path in result.stderr and "wall time" in result.stderr
+
+
+def test_a_file_of_another_kind_is_not_overwritten(tmp_path):
+    (tmp_path / "train.py").write_text("import torch\n")
+    result = product.run("run", "--summary", tmp_path / "train.py", "true")
+    assert result.returncode == 0 and "not overwritten" in result.stderr
+    assert (tmp_path / "train.py").read_text() == "import torch\n"
+
+
+def test_a_broken_stderr_changes_nothing(tmp_path):
+    assert shell("$RUN sh -c 'exit 9' 2>&-").returncode == 9
+    assert shell("$RUN sh -c 'exit 9' 2>/dev/full").returncode == 9
+    assert shell("$RUN sh -c 'sleep 0.3; exit 9' 2>&1 | true; exit ${PIPESTATUS[0]}").returncode == 9
+
+
+def test_the_command_is_shown_clean_and_without_secrets(tmp_path):
+    result, summary = summary_of(tmp_path, {}, "true", "--api-key=hunter2hunter2", "\x1b[2J")
+    assert "hunter2" not in result.stderr + json.dumps(summary) and "\x1b" not in result.stderr

@@ -1,0 +1,6 @@
+#include "burn.h"
+
+void burn_in_library(double seconds)
+{
+    burn(seconds);
+}
