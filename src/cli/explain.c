@@ -1,6 +1,7 @@
 /* Tells the story of files: as text or JSON, and as a page or a table besides. */
 #include "cli/commands.h"
 #include "cli/explain_runs.h"
+#include "cli/explain_trace.h"
 #include "cli/export.h"
 #include "cli/period.h"
 #include "diagnose/story_teller.h"
@@ -89,6 +90,7 @@ static int conclude(struct explanation *e)
 static int explain(const struct options *options)
 {
     struct explanation e = { .options = options };
+    struct importer *traces = NULL;
 
     if (options->json + is_stdout(options->html) + is_stdout(options->csv) > 1)
         return fail_with("only one of --json, --html and --csv can go to standard output; give the others a file");
@@ -97,7 +99,9 @@ static int explain(const struct options *options)
     if (!export_prepare(&e.html, options->html, "<", options) ||
         !export_prepare(&e.csv, options->csv, CSV_START, options))
         return EXIT_USAGE;
-    e.period = period_open(options);
+    e.period = period_open_unless_traces(options, &traces);
+    if (traces)
+        return explain_traces(traces, options, &e.html);
     if (!e.period)
         return EXIT_USAGE;
     e.teller = story_teller_new();

@@ -72,13 +72,18 @@ static bool find_end(struct period *period, const struct options *options)
     }
     progress_end(&progress);
 
-    const bool refused = tell_refusal(importer);
+    const bool refused = !importer_has_only_traces(importer) && tell_refusal(importer);
 
     importer_close(importer);
     return !refused;
 }
 
 struct period *period_open(const struct options *options)
+{
+    return period_open_unless_traces(options, NULL);
+}
+
+struct period *period_open_unless_traces(const struct options *options, struct importer **traces)
 {
     struct period period = { .start = NAN, .end = NAN };
 
@@ -91,6 +96,10 @@ struct period *period_open(const struct options *options)
         (when_needs_end(period.from, period.to) && !find_end(&period, options)))
         return NULL;
     period.importer = importer_open(options->arguments, options->argument_count);
+    if (traces && importer_has_only_traces(period.importer)) {
+        *traces = period.importer;
+        return NULL;
+    }
     if (tell_refusal(period.importer)) {
         importer_close(period.importer);
         return NULL;

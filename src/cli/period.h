@@ -9,6 +9,8 @@ struct period;
 
 /* On failure it says why on stderr and returns NULL. Long reading shows its progress there. */
 struct period *period_open(const struct options *options);
+/* The same; but when the files are traces it says nothing, returns NULL, and gives their importer to the caller. */
+struct period *period_open_unless_traces(const struct options *options, struct importer **traces);
 void period_close(struct period *period);
 /* From now on, nothing is printed unasked. */
 void period_hush(struct period *period);

@@ -38,7 +38,8 @@ static void write_page(struct buffer *out, const struct rule *rule, const struct
         buffer_paragraph(out, i ? "             " : "Thresholds   ", text, PLAIN_WIDTH);
     }
     if (rule->command)
-        buffer_printf(out, "\nOnly `gpuwhy %s` raises it.\n", rule->command);
+        buffer_printf(out, "\nOnly `gpuwhy %s` raises it%s.\n", rule->command,
+                      rule->check_trace ? ", and `gpuwhy explain` on a trace" : "");
     else
         buffer_printf(out, "\nSee it with: gpuwhy --demo=%s\n", rule->name);
 }

@@ -14,6 +14,8 @@ enum outcome {
 struct inquiry;
 struct card;
 struct work;
+struct trace_inquiry;
+struct trace_finding;
 
 struct rule {
     const char *name; /* public */
@@ -27,6 +29,8 @@ struct rule {
     enum outcome (*check_gpu)(struct inquiry *q, const struct card *card); /* each GPU that answers */
     enum outcome (*check_job)(struct inquiry *q, const struct work *work);
     enum outcome (*check_node)(struct inquiry *q);
+    /* A trace's rule has this instead, and returns whether it found anything. */
+    bool (*check_trace)(const struct trace_inquiry *q, struct trace_finding *finding);
 
     double hold_s;  /* how long it must be found before it is shown */
     double every_s; /* for a rule that reads much history: how often it is asked */
@@ -54,7 +58,9 @@ struct rule {
     X(memory_bandwidth_bound) X(tensor_cores_idle) X(numa_remote) X(cpu_fallback) X(allocated_but_idle) X(gpu_parked)  \
     X(unexplained_underuse)
 /* Those with a command of their own, which the diagnoser never asks. */
-#define OTHER_RULES(X) X(hot_gpu_outlier) X(slow_node) X(odd_driver_version)
+#define OTHER_RULES(X)                                                                                                 \
+    X(hot_gpu_outlier) X(slow_node) X(odd_driver_version) X(host_bound) X(launch_bound) X(sync_in_loop)                \
+    X(pageable_copies) X(unoverlapped_copies) X(allocation_in_loop) X(slow_rank) X(collective_wait)
 /* clang-format on */
 
 #define DECLARE_RULE(name) extern const struct rule name;

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-static void write_escaped(struct buffer *out, const char *text)
+void html_escaped(struct buffer *out, const char *text)
 {
     for (size_t plain = 0; *text; text += plain + (text[plain] != '\0')) {
         plain = strcspn(text, "<&");
@@ -126,11 +126,16 @@ static void write_head(struct buffer *out, const char *title, const char *may_fe
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; connect-src %s; "
                   "form-action 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n<title>gpuwhy: ",
                   may_fetch);
-    write_escaped(out, title);
+    html_escaped(out, title);
     buffer_text(out, "</title>\n<style>\n");
     buffer_text(out, (const char *)web_style);
     buffer_text(out, own_style);
     buffer_text(out, "</style>\n</head>\n");
+}
+
+void html_head(struct buffer *out, const char *title)
+{
+    write_head(out, title, "'none'", "");
 }
 
 static void write_tail(struct buffer *out, const char *own_script, const char *start)
@@ -145,12 +150,12 @@ void html_report(struct buffer *out, const struct report *report, const struct s
 {
     struct buffer part = { 0 };
 
-    write_head(out, report->headline, "'none'", "");
+    html_head(out, report->headline);
 
     /* Ticket systems and mail previews often run no scripts. They show the story as text. */
     buffer_text(out, "<body>\n<main id=\"page\"><pre>");
     story_text(&part, report, story);
-    write_escaped(out, part.bytes);
+    html_escaped(out, part.bytes);
     buffer_text(out, "</pre></main>\n");
 
     part.length = 0;

@@ -10,3 +10,7 @@ void html_report(struct buffer *out, const struct report *report, const struct s
 
 /* Holds no data: it asks the agent that served it, by relative URLs. */
 void html_agent_page(struct buffer *out);
+
+/* For a page of another kind: all that comes before its body, and text for between its tags. */
+void html_head(struct buffer *out, const char *title);
+void html_escaped(struct buffer *out, const char *text);

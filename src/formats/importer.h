@@ -28,6 +28,18 @@ const char *importer_error(const struct importer *importer);
 /* Whether the refusal is for an unknown format or version, so that importer_formats should follow it. */
 bool importer_error_is_format(const struct importer *importer);
 
+/* A file of events in Chrome's trace format, which has no snapshots to give. */
+struct trace_file {
+    const char *name;
+    struct lines *lines; /* NULL when it cannot be opened again */
+    const struct unpack_status *status;
+};
+
+/* Whether the files are all traces. Then the importer has an error, and importer_next_trace gives them in turn. */
+bool importer_has_only_traces(const struct importer *importer);
+/* The file holds until the next call. */
+bool importer_next_trace(struct importer *importer, struct trace_file *file);
+
 /* The share of the bytes that has been read, from 0 to 1; NaN for a pipe. */
 double importer_progress(const struct importer *importer);
 /* Whether the files say when they were taken. If not, the snapshots' times are only good for their order. */

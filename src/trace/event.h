@@ -37,7 +37,8 @@ struct trace_event {
     uint32_t grid[3], block[3];
     uint64_t bytes; /* of a copy or a memset */
     enum copy_way way;
-    bool pageable; /* the host's side of a copy is not pinned */
+    bool pageable;  /* the host's side of a copy is not pinned */
+    bool operation; /* a range that is a framework's operator or function, and not the program's own mark */
 };
 
 /* Events come a process at a time, and only roughly in order of time. */

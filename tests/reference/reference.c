@@ -16,7 +16,8 @@ static void print_rule(const struct rule *rule)
     printf("\n### %s\n\n%s\n\n", rule->name, rule->fires_on);
     printf("- **Category:** `%s`%s\n", rule->category, rule->hardware ? ", counted by `--only hardware`" : "");
     if (rule->command)
-        printf("- **Raised by:** `gpuwhy %s`\n", rule->command);
+        printf("- **Raised by:** `gpuwhy %s`%s\n", rule->command,
+               rule->check_trace ? ", and `gpuwhy explain` on a [trace](tracing.md)" : "");
     printf("- **Severity:** %s\n- **Quiet on:** %s\n- **Signals:** ", rule->severity, rule->quiet_on);
     for (const char *at = rule->signals; *at; at++)
         printf(*at == '*' ? "\\%c" : "%c", *at);

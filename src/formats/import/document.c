@@ -21,6 +21,7 @@ struct document *document_new(struct packed from, struct events *events, double 
     sheet_init(&document->sheet);
     document->lines = lines_new(from, &document->status);
     document->log = (struct log_reader){ .events = events, .now = written, .first_ts = NAN };
+    document->is_trace = json_is_trace(document->lines);
     return document;
 }
 
@@ -229,7 +230,7 @@ struct snapshot *document_next(struct document *document)
     struct line line;
 
     /* It reads one instant ahead, so that a file of one instant is read to its end, with any log that follows. */
-    while (document->lines && sheet->ready_count < 2 && !sheet->refusal[0]) {
+    while (document->lines && !document->is_trace && sheet->ready_count < 2 && !sheet->refusal[0]) {
         if (document->bytes_passed < PATIENCE_BYTES && lines_next(document->lines, &line))
             take_line(document, &line);
         else

@@ -21,7 +21,8 @@ struct document {
     void *states[TEXT_FORMAT_COUNT];
     struct recording_decoder *decoder; /* once it is known to be one of our recordings */
     bool is_recording, is_bug_report, is_unknown;
-    bool is_text; /* a log or a bug report, in which JSON is only some program's message */
+    bool is_trace; /* it has no instants, and its lines are left for a reader of traces */
+    bool is_text;  /* a log or a bug report, in which JSON is only some program's message */
     bool looks_headerless;
     size_t bytes_passed; /* before anything was recognised */
     struct coverage coverage;

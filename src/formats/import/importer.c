@@ -17,6 +17,7 @@ const char importer_formats[] = "  recordings and JSON reports of gpuwhy, gputui
                                 "  a scrape of dcgm-exporter\n"
                                 "  kernel logs from dmesg, journalctl and syslog\n"
                                 "  nvidia-bug-report.log.gz\n"
+                                "  traces of gpuwhy and of PyTorch's profiler\n"
                                 "  any of these compressed with gzip or zstd\n";
 
 struct importer {
@@ -35,6 +36,9 @@ struct importer {
     size_t lasting_notes; /* on files that are closed */
     char error[480];
     bool error_is_format;
+
+    size_t traces_passed; /* streams that importer_next_trace is done with */
+    bool only_traces;
 };
 
 static double time_of(const struct importer *importer, const struct snapshot *snapshot)
@@ -78,16 +82,39 @@ static bool open_stream(struct importer *importer, struct stream *stream, bool i
     return false;
 }
 
+/* Many ranks may have a file each, so only those stay open that cannot be opened again. */
+static void keep_trace(struct stream *stream)
+{
+    stream->is_trace = true;
+    if (!isnan(stream->written) && !text_equal(stream->path, "-"))
+        stream_set_aside(stream);
+}
+
+static void refuse_traces(struct importer *importer, const struct stream *trace, bool among_others)
+{
+    if (!trace || importer->error[0])
+        return;
+    TEXT_FORMAT(importer->error, "%s: it is a trace, which %s", trace->name,
+                among_others ? "cannot be read together with other kinds of files" : "only `gpuwhy explain` reads");
+    importer->only_traces = !among_others;
+}
+
 static void survey(struct importer *importer)
 {
     double first_reading = NAN, first_log = NAN, written = NAN;
+    const struct stream *trace = NULL;
     bool any = false;
 
     for (size_t i = 0; i < importer->stream_count && !importer->error[0]; i++) {
         struct stream *stream = &importer->streams[i];
 
-        if (!open_stream(importer, stream, !any && i + 1 == importer->stream_count))
+        if (!open_stream(importer, stream, !any && !trace && i + 1 == importer->stream_count))
             continue;
+        if (stream->document->is_trace) {
+            keep_trace(stream);
+            trace = trace && !trace->in_directory ? trace : stream;
+            continue;
+        }
         any = true;
         importer->has_readings |= stream->head != NULL;
         first_reading = fmin(first_reading, stream->head ? stream->head->ts : NAN);
@@ -97,6 +124,12 @@ static void survey(struct importer *importer)
             stream->document->lines && !stream->document->log.recognized && !text_equal(stream->path, "-"))
             stream_set_aside(stream);
     }
+    /* A folder of recordings may hold a trace as well. */
+    if (!any || (trace && !trace->in_directory))
+        refuse_traces(importer, trace, any);
+    else if (trace)
+        notes_add(&importer->notes, true, trace->name, "passed over, as it is a trace: explain it by itself");
+    importer->lasting_notes = importer->notes.count;
 
     const double logged = fmax(events_last_time(&importer->events), first_log);
 
@@ -287,6 +320,32 @@ const char *importer_error(const struct importer *importer)
 bool importer_error_is_format(const struct importer *importer)
 {
     return importer->error_is_format;
+}
+
+bool importer_has_only_traces(const struct importer *importer)
+{
+    return importer->only_traces;
+}
+
+bool importer_next_trace(struct importer *importer, struct trace_file *file)
+{
+    if (importer->traces_passed > 0)
+        stream_set_aside(&importer->streams[importer->traces_passed - 1]);
+    while (importer->traces_passed < importer->stream_count) {
+        struct stream *stream = &importer->streams[importer->traces_passed++];
+
+        if (!stream->is_trace)
+            continue;
+        if (!stream->document)
+            stream_open(stream, &importer->events);
+        *file = (struct trace_file){ .name = stream->name };
+        if (stream->document && stream->document->is_trace) {
+            file->lines = stream->document->lines;
+            file->status = &stream->document->status;
+        }
+        return true;
+    }
+    return false;
 }
 
 double importer_progress(const struct importer *importer)

@@ -76,3 +76,38 @@ enum json_line json_gather(struct json_gatherer *gatherer, struct sheet *sheet, 
         line->text[--line->length] = '\0';
     return JSON_RECORD;
 }
+
+static const char *after_space(const char *text)
+{
+    return text + strspn(text, " \t\r\n");
+}
+
+bool json_is_trace(struct lines *lines)
+{
+    enum { FIRST_LOOK = 16, LONG_LOOK = 64 * 1024 };
+    /* A profiler may put a long description of the job before the events. */
+    static const char *const keys[] = { "\"traceEvents\"", "\"deviceProperties\"", "\"distributedInfo\"",
+                                        "\"baseTimeNanoseconds\"" };
+    size_t length = 0;
+
+    /* More is asked for only while it is needed, since a pipe of readings may be slow to give it. */
+    for (size_t wanted = FIRST_LOOK; wanted <= LONG_LOOK; wanted = length + 1) {
+        const char *text = lines_peek(lines, wanted, &length);
+        const char *start = after_space(text + (text_after(text, "\xef\xbb\xbf") ? 3 : 0));
+        const char *object = *start == '[' ? after_space(start + 1) : start;
+
+        if (*object && *object != '{')
+            return false;
+        if (*start == '[' && strstr(object, "\"ph\""))
+            return true;
+        for (size_t i = 0; i < COUNT_OF(keys) && *start == '{'; i++) {
+            const char *key = strstr(object, keys[i]);
+
+            if (key && *after_space(key + strlen(keys[i])) == ':')
+                return true;
+        }
+        if (length < wanted || (*start == '{' && strstr(object, "}\n{")))
+            return false;
+    }
+    return false;
+}

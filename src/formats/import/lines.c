@@ -114,6 +114,19 @@ static bool read_more(struct lines *lines)
     return true;
 }
 
+const char *lines_peek(struct lines *lines, size_t wanted, size_t *length)
+{
+    while (lines->text.length - lines->start < wanted && read_more(lines))
+        continue;
+    *length = lines->text.length - lines->start;
+    return lines->text.bytes + lines->start;
+}
+
+void lines_pass(struct lines *lines, size_t length)
+{
+    lines->start += length;
+}
+
 static void trim(struct line *line)
 {
     while (text_after(line->text, "\xef\xbb\xbf")) {

@@ -20,6 +20,12 @@ struct lines *lines_new(struct packed from, struct unpack_status *status);
 void lines_free(struct lines *lines);
 /* False at the end, or when the status has a failure. */
 bool lines_next(struct lines *lines, struct line *line);
+/*
+ * For a reader that has no use for lines: the text that is not yet read, of at least `wanted` bytes unless the file
+ * ends. A NUL follows it. It holds until the next call.
+ */
+const char *lines_peek(struct lines *lines, size_t wanted, size_t *length);
+void lines_pass(struct lines *lines, size_t length);
 
 /* Takes off what terminals, mail and chat add: colour codes, odd spaces, full-width letters, quote marks, fences. */
 void line_tidy(struct line *line);

@@ -7,6 +7,7 @@ struct stream {
     char *path;
     char name[128];    /* for messages */
     bool in_directory; /* so it is passed over if it cannot be read */
+    bool is_trace;
     int fd;
     double written; /* NaN for a pipe */
     uint64_t size;
