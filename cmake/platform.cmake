@@ -17,7 +17,7 @@ list(FILTER SOURCES EXCLUDE REGEX "src/(cli/main\\.c$|trace/inject/)")
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(FOREIGN_SOURCES ${SOURCES})
   list(FILTER FOREIGN_SOURCES INCLUDE REGEX "src/(${FOREIGN_PARTS})(/|\\.c$)")
-  # plain_host/host.c takes the place of host/host.c.
-  list(FILTER FOREIGN_SOURCES EXCLUDE REGEX "src/(os/|sources/plain_host/host\\.c$)")
+  # These take the place of files that Linux has.
+  list(FILTER FOREIGN_SOURCES EXCLUDE REGEX "src/(os/|cli/|sources/plain_host/(host|dump)\\.c$)")
 endif()
 list(FILTER SOURCES EXCLUDE REGEX "src/(${FOREIGN_PARTS})(/|\\.c$)")

@@ -13,7 +13,7 @@ add_library(unit_support STATIC ${UNIT_SUPPORT})
 target_link_libraries(unit_support PUBLIC core ${cmocka_LIBRARY})
 # The sources of other platforms reach their system through tables of functions, which tests fill here.
 if(FOREIGN_SOURCES)
-  add_library(foreign STATIC ${FOREIGN_SOURCES})
+  add_library(foreign STATIC ${FOREIGN_SOURCES} ${PROJECT_SOURCE_DIR}/src/os/macos/process_arguments.c)
   target_link_libraries(foreign PUBLIC core)
   target_link_libraries(unit_support PUBLIC foreign)
 endif()

@@ -16,6 +16,8 @@ target_compile_definitions(utf8proc PUBLIC UTF8PROC_STATIC)
 
 # We only inflate.
 add_vendored(z zlib . adler32.c crc32.c inffast.c inflate.c inftrees.c zutil.c)
+# Else it takes macOS for the classic Mac OS, and defines fdopen away.
+target_compile_definitions(z PRIVATE fdopen=fdopen)
 
 add_vendored(zstd libzstd/lib . common/*.c compress/*.c decompress/*.c)
 target_compile_definitions(zstd PRIVATE ZSTD_DISABLE_ASM ZSTD_TRACE=0)

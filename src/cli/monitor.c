@@ -86,6 +86,10 @@ static bool open_sampler(struct monitor *monitor, const struct options *options,
 {
     const char *root = options->sysroot && !text_equal(options->sysroot, "/") ? options->sysroot : "";
 
+    if ((root[0] || options->kernel_log) && !sampler_reads_files()) {
+        fail_with("%s works only on Linux", root[0] ? "--sysroot" : "--kernel-log");
+        return false;
+    }
     if (!os_exists(root, "/.")) {
         fail_with("--sysroot: cannot read %s: %s", root, strerror(errno));
         return false;

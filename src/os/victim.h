@@ -14,6 +14,8 @@ enum { OS_SIGNAL_COUNT = 6 };
 extern const struct os_signal os_signals[OS_SIGNAL_COUNT];
 
 struct os_victim {
+    int pid; /* these two, where the system cannot pin */
+    uint64_t start;
     int fd;
 };
 

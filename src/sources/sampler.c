@@ -250,6 +250,15 @@ static void close_sampler(void *self)
     free(sampler);
 }
 
+bool sampler_reads_files(void)
+{
+#ifdef __linux__
+    return true;
+#else
+    return false;
+#endif
+}
+
 struct producer sampler_open(struct source_config config)
 {
     struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);

@@ -4,4 +4,6 @@
 #include "sources/feed.h"
 #include "sources/source.h"
 
+/* Whether the sources heed a root and a kernel log. Only those of Linux read files. */
+bool sampler_reads_files(void);
 struct producer sampler_open(struct source_config config);

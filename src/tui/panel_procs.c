@@ -46,12 +46,23 @@ static int command_rows(const struct ui *ui, int width)
     return ui->habits.full_command && row && row->proc ? draw_rows_for(&ui->screen, width, row->proc->cmd) : 0;
 }
 
+/* On a Mac, and some other integrated GPUs, no process has memory of the GPU's to be sorted by. */
+static bool tells_only_use(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->proc_count; i++)
+        if (!isnan(snapshot->procs[i].value[PROC_VRAM]))
+            return false;
+    return snapshot->proc_count > 0;
+}
+
 static struct proc_order order_on_show(const struct ui *ui)
 {
     struct proc_order order = ui->habits.order;
 
     if (ui->past && ui->past->lacks_procs)
         order.grouping = GROUP_JOB;
+    if (order.sort == FIELD_VRAM && tells_only_use(ui->report->snapshot))
+        order.sort = FIELD_BUSY;
     return order;
 }
 
@@ -99,7 +110,7 @@ static void draw_titles(struct ui *ui, const struct rect *places, int y)
     const bool lit = ui->focus == PANEL_PROCS && !panel_is_boxed(ui);
 
     for (enum field field = 0; field < FIELD_COUNT; field++) {
-        const bool sorts = field == ui->habits.order.sort;
+        const bool sorts = field == order_on_show(ui).sort;
         char title[16];
 
         TEXT_COPY(title, all_columns[field].title);
@@ -185,7 +196,7 @@ static void fit_columns(const struct ui *ui, struct rect line, struct rect *plac
     if (order_on_show(ui).grouping == GROUP_JOB)
         columns[FIELD_JOB].width = 0;
     /* What the list is sorted by is never the column to go. */
-    columns[ui->habits.order.sort].rank = smaller(columns[ui->habits.order.sort].rank, 1);
+    columns[order_on_show(ui).sort].rank = smaller(columns[order_on_show(ui).sort].rank, 1);
     columns_fit(columns, FIELD_COUNT, line, places);
 }
 

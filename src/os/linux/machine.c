@@ -3,10 +3,7 @@
 #include <dirent.h>
 #include <linux/magic.h>
 #include <math.h>
-#include <pwd.h>
 #include <sched.h>
-#include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -21,35 +18,6 @@ double os_ticks_per_second(void)
 double os_page_bytes(void)
 {
     return (double)sysconf(_SC_PAGESIZE);
-}
-
-int os_own_pid(void)
-{
-    return getpid();
-}
-
-bool os_is_root(void)
-{
-    return geteuid() == 0;
-}
-
-size_t os_descriptor_limit(void)
-{
-    struct rlimit limit;
-
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? (size_t)limit.rlim_cur : 0;
-}
-
-bool os_look_up_user(unsigned uid, struct os_user *out)
-{
-    struct passwd entry, *found = NULL;
-    char strings[4096];
-
-    if (getpwuid_r(uid, &entry, strings, sizeof strings, &found) != 0 || !found)
-        return false;
-    snprintf(out->name, sizeof out->name, "%s", found->pw_name);
-    snprintf(out->home, sizeof out->home, "%s", found->pw_dir);
-    return true;
 }
 
 bool os_is_kernel_file(int fd)

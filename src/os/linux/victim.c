@@ -12,15 +12,6 @@
 /* Fields of /proc/PID/stat, numbered as in proc(5), and the kernel's PF_KTHREAD. */
 enum { FIELD_NAME = 2, FIELD_FLAGS = 9, FIELD_START = 22, FLAG_KERNEL_THREAD = 0x00200000 };
 
-const struct os_signal os_signals[OS_SIGNAL_COUNT] = {
-    { "TERM", "asks it to end", SIGTERM },
-    { "KILL", "ends it at once; unsaved work is lost", SIGKILL },
-    { "INT", "interrupts it, as Ctrl-C does", SIGINT },
-    { "HUP", "tells it that its terminal closed", SIGHUP },
-    { "STOP", "freezes it; it keeps its GPU memory", SIGSTOP },
-    { "CONT", "lets a frozen process go on", SIGCONT },
-};
-
 static const char *explain(int error)
 {
     switch (error) {

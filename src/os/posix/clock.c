@@ -3,6 +3,13 @@
 #include <errno.h>
 #include <time.h>
 
+/* The CLOCK_MONOTONIC of macOS runs on through a suspend. */
+#ifdef __APPLE__
+static const clockid_t awake_clock = CLOCK_UPTIME_RAW, boot_clock = CLOCK_MONOTONIC_RAW;
+#else
+static const clockid_t awake_clock = CLOCK_MONOTONIC, boot_clock = CLOCK_BOOTTIME;
+#endif
+
 static double seconds_on(clockid_t clock)
 {
     struct timespec now = { 0 };
@@ -18,12 +25,12 @@ double os_wall_time(void)
 
 double os_monotonic(void)
 {
-    return seconds_on(CLOCK_MONOTONIC);
+    return seconds_on(awake_clock);
 }
 
 double os_uptime(void)
 {
-    return seconds_on(CLOCK_BOOTTIME);
+    return seconds_on(boot_clock);
 }
 
 void os_sleep(double seconds)

@@ -3,8 +3,12 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
+#include <sys/types.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/sysmacros.h>
+#endif
 
 enum { KMSG_MAJOR = 1, KMSG_MINOR = 11 };
 

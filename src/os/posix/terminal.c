@@ -99,7 +99,11 @@ static bool is_among(int number, const int *numbers, size_t count)
 static void catch_signals(void)
 {
     static const int requests[] = { SIGINT, SIGTERM, SIGHUP, SIGWINCH, SIGCONT, SIGTSTP };
+#ifdef __APPLE__
+    static const int harmless[] = { SIGCHLD, SIGURG, SIGTTIN, SIGTTOU, SIGINFO, SIGIO };
+#else
     static const int harmless[] = { SIGCHLD, SIGURG, SIGTTIN, SIGTTOU };
+#endif
     static const int crashes[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
     /* A stack overflow leaves a handler no room on the stack. */
     static char spare_stack[64 * 1024];

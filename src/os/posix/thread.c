@@ -115,7 +115,9 @@ struct os_condition *os_condition_new(void)
     pthread_condattr_t attributes;
 
     pthread_condattr_init(&attributes);
+#ifndef __APPLE__
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+#endif
     pthread_cond_init(&condition->handle, &attributes);
     pthread_condattr_destroy(&attributes);
     return condition;
@@ -127,6 +129,11 @@ void os_condition_free(struct os_condition *condition)
     free(condition);
 }
 
+static struct timespec timespec_of(double seconds)
+{
+    return (struct timespec){ .tv_sec = (time_t)seconds, .tv_nsec = (long)((seconds - floor(seconds)) * 1e9) };
+}
+
 void os_condition_wait(struct os_condition *condition, struct os_mutex *mutex, double deadline)
 {
     if (isinf(deadline)) {
@@ -134,9 +141,16 @@ void os_condition_wait(struct os_condition *condition, struct os_mutex *mutex, d
         return;
     }
 
-    const struct timespec until = { .tv_sec = (time_t)deadline, .tv_nsec = (long)((deadline - floor(deadline)) * 1e9) };
+#ifdef __APPLE__
+    /* Its deadlines can only be on the wall clock, which jumps. */
+    const struct timespec span = timespec_of(fmax(0, deadline - os_monotonic()));
+
+    pthread_cond_timedwait_relative_np(&condition->handle, &mutex->handle, &span);
+#else
+    const struct timespec until = timespec_of(deadline);
 
     pthread_cond_timedwait(&condition->handle, &mutex->handle, &until);
+#endif
 }
 
 void os_condition_signal(struct os_condition *condition)

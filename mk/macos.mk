@@ -1,0 +1,8 @@
+.PHONY: macos macos-arm64 macos-x86_64
+
+macos: macos-arm64 macos-x86_64
+
+# macOS 11 is the first for Apple silicon.
+macos-arm64 macos-x86_64: macos-%: library-sources zig
+	@$(call cross_build,$@,zig,-DZIG_TARGET=$(subst arm64,aarch64,$*)-macos.11.0,gpuwhy)
+	@$(PYTHON) scripts/check_mach_o.py $* $(BUILD)/$@/gpuwhy
