@@ -49,6 +49,8 @@ const struct command commands[] = {
 #endif
     { .name = "agent", .usage = "agent", .run = command_agent,
       .help = "Serve reports, Prometheus metrics and a web page, on a socket or over TCP" },
+    { .name = "fleet", .usage = "fleet", .run = command_fleet,
+      .help = "Many nodes, worst first, from --hosts or --prometheus; exits as check does" },
     { .name = "doctor", .usage = "doctor", .run = command_doctor, .help = "What can be read here, and why not" },
     { .name = "rules", .usage = "rules [NAME]", .most_arguments = 1, .run = command_rules,
       .help = "List the rules, or explain one" },

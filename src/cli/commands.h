@@ -33,6 +33,7 @@ int command_replay(const struct options *options);
 int command_explain(const struct options *options);
 int command_run(const struct options *options);
 int command_agent(const struct options *options);
+int command_fleet(const struct options *options);
 int command_doctor(const struct options *options);
 int command_rules(const struct options *options);
 int command_help(const struct options *options);

@@ -25,6 +25,10 @@ struct options {
     /* Agents, and their clients. */
     const char *agent, *token_file, *ca_file;
 
+    /* The fleet. */
+    const char *hosts, *prometheus, *at;
+    double timeout; /* 0 when not given */
+
     /* Recordings. */
     const char *log, *replay;
     const char *html, *csv; /* "-" for standard output */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct hint comparison_hint(const struct rule *rule, const struct node *node, enum severity severity)
+struct hint comparison_hint(const struct rule *rule, const struct fleet_node *node, enum severity severity)
 {
     const double ts = node->own.report.snapshot->ts;
 
@@ -73,14 +73,19 @@ static const struct hint *insert(struct kept_report *kept, const struct hint *hi
     return &after[at];
 }
 
-void comparison_raise(struct node *node, const struct rule *rule, const struct hint *hint,
+void comparison_raise(struct fleet_node *node, const struct rule *rule, const struct hint *hint,
                       const struct settings *settings)
 {
     if (!is_left_out(rule, hint, settings))
-        comparison_restate(node, insert(&node->judged, hint));
+        comparison_enter(node, hint);
 }
 
-void comparison_restate(struct node *node, const struct hint *hint)
+void comparison_enter(struct fleet_node *node, const struct hint *hint)
+{
+    comparison_restate(node, insert(&node->judged, hint));
+}
+
+void comparison_restate(struct fleet_node *node, const struct hint *hint)
 {
     struct report *report = &node->judged.report;
 

@@ -13,12 +13,14 @@ void compare_jobs(struct fleet *fleet, const struct settings *settings);
 void compare_drivers(struct fleet *fleet, const struct settings *settings);
 
 /* A hint of the rule on the node, with its words and evidence yet to be written. */
-struct hint comparison_hint(const struct rule *rule, const struct node *node, enum severity severity);
+struct hint comparison_hint(const struct rule *rule, const struct fleet_node *node, enum severity severity);
 /* Adds evidence from a GPU's reading, unless that is unknown. */
 void comparison_cite(struct hint *hint, int gpu_index, enum gpu_metric metric, double value, double threshold,
                      const char *format, ...) PRINTF_LIKE(6, 7);
 /* Enters the hint in the node's judged report, behind its own hints of that severity, unless the user left it out. */
-void comparison_raise(struct node *node, const struct rule *rule, const struct hint *hint,
+void comparison_raise(struct fleet_node *node, const struct rule *rule, const struct hint *hint,
                       const struct settings *settings);
+/* The same, whatever the settings. */
+void comparison_enter(struct fleet_node *node, const struct hint *hint);
 /* Brings the verdicts into line with a hint that was entered, and has since changed. */
-void comparison_restate(struct node *node, const struct hint *hint);
+void comparison_restate(struct fleet_node *node, const struct hint *hint);

@@ -10,7 +10,7 @@
 enum { RARE_PCT = 10, USUAL_PCT = 66 };
 
 struct install {
-    struct node *node;
+    struct fleet_node *node;
     const struct gpu *gpu;
 };
 
@@ -86,7 +86,7 @@ void compare_drivers(struct fleet *fleet, const struct settings *settings)
     struct install *installs = NULL;
     size_t count = 0;
 
-    for (struct node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
+    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
         const struct gpu *gpu = node->fresh ? telling_gpu(node->own.report.snapshot) : NULL;
 
         if (gpu)

@@ -15,7 +15,7 @@ enum {
 };
 
 struct specimen {
-    struct node *node;
+    struct fleet_node *node;
     const struct gpu *gpu;
     const struct pace *pace;
     bool fully_loaded;
@@ -87,7 +87,7 @@ static bool is_hot_all_over(const struct specimen *card, double gap)
     return as_hot > 1 && 2 * as_hot > snapshot->gpu_count;
 }
 
-static struct hint *earlier_hint(const struct node *node, enum severity severity)
+static struct hint *earlier_hint(const struct fleet_node *node, enum severity severity)
 {
     for (size_t i = 0; i < node->judged.report.hint_count; i++)
         if (node->judged.hints[i].name == hot_gpu_outlier.name && node->judged.hints[i].severity == severity)
@@ -147,7 +147,7 @@ static struct specimen *gather(struct fleet *fleet, const struct settings *setti
 {
     struct specimen *cards = NULL;
 
-    for (struct node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
+    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
         for (size_t i = 0; node->fresh && i < node->own.report.snapshot->gpu_count; i++) {
             const struct gpu *gpu = &node->own.report.snapshot->gpus[i];
             const struct pace *pace = &node->paces[i];

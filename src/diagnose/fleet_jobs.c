@@ -9,7 +9,7 @@ enum { FULL_PCT = 85, WAITING_POWER_PCT = 65, LIKE_MEMORY_PCT = 60, HELD_MB = 10
 /* One node's part of a job. */
 struct part {
     char job[JOB_ID_SIZE]; /* the same on every node */
-    struct node *node;
+    struct fleet_node *node;
     const struct job *local;   /* the first of its jobs there */
     const struct gpu *slowest; /* by clock */
     struct gpu_set gpus;
@@ -85,7 +85,7 @@ static bool measure(struct part *part)
     return part->slowest && part->slowest->name[0] && !isnan(part->load) && !(part->memory < HELD_MB);
 }
 
-static void add_parts(struct part **parts, size_t *count, struct node *node)
+static void add_parts(struct part **parts, size_t *count, struct fleet_node *node)
 {
     const struct snapshot *snapshot = node->own.report.snapshot;
     const size_t first = *count;

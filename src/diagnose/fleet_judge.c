@@ -13,7 +13,7 @@ static const int urgency[STATUS_COUNT] = {
     [STATUS_OK] = 0,
 };
 
-static void say_stale(struct node *node)
+static void say_stale(struct fleet_node *node)
 {
     struct report *report = &node->judged.report;
 
@@ -29,7 +29,7 @@ static void say_stale(struct node *node)
         node->judged.verdicts[i] = (struct gpu_verdict){ .status = STATUS_UNKNOWN, .why = "no fresh readings" };
 }
 
-static void begin_node(struct node *node, double now, double oldest_s)
+static void begin_node(struct fleet_node *node, double now, double oldest_s)
 {
     const struct snapshot *snapshot = node->own.report.snapshot;
 
@@ -53,7 +53,7 @@ static int rank_of(const char *rule)
 
 static int worst_node_first(const void *left, const void *right)
 {
-    const struct node *a = *(const struct node *const *)left, *b = *(const struct node *const *)right;
+    const struct fleet_node *a = *(const struct fleet_node *const *)left, *b = *(const struct fleet_node *const *)right;
     const struct report *first = &a->judged.report, *second = &b->judged.report;
     int order = urgency[second->status] - urgency[first->status];
 
@@ -66,7 +66,7 @@ static int worst_node_first(const void *left, const void *right)
     return order ? order : host_compare(a->address, b->address);
 }
 
-static void add_to_cause(struct fleet *fleet, const struct node *node, const struct hint *hint)
+static void add_to_cause(struct fleet *fleet, const struct fleet_node *node, const struct hint *hint)
 {
     static const enum status statuses[SEVERITY_COUNT] = { STATUS_OK, STATUS_WARNING, STATUS_CRITICAL };
     const struct cause wanted = { hint ? hint->name : NULL, hint ? statuses[hint->severity] : STATUS_UNKNOWN, hint,
@@ -93,11 +93,31 @@ static int worst_cause_first(const void *left, const void *right)
     return order ? order : rank_of(a->name) - rank_of(b->name);
 }
 
+static int by_host(const void *a, const void *b)
+{
+    return strcmp((*(const struct fleet_node *const *)a)->host, (*(const struct fleet_node *const *)b)->host);
+}
+
+static void give_names(struct fleet *fleet)
+{
+    const struct fleet_node **sorted = fleet->ranked;
+
+    qsort(sorted, fleet->node_count, sizeof *sorted, by_host);
+    for (size_t i = 0; i < fleet->node_count; i++) {
+        struct fleet_node *node = &fleet->nodes[sorted[i] - fleet->nodes];
+        const bool has_twin = (i > 0 && by_host(&sorted[i], &sorted[i - 1]) == 0) ||
+                              (i + 1 < fleet->node_count && by_host(&sorted[i], &sorted[i + 1]) == 0);
+
+        TEXT_FORMAT(node->name, has_twin ? "%s (%s)" : "%s", node->host, node->address);
+    }
+}
+
 static void rank_and_group(struct fleet *fleet)
 {
     fleet->ranked = alloc_zeroed(fleet->node_count, sizeof *fleet->ranked);
     for (size_t i = 0; i < fleet->node_count; i++)
         fleet->ranked[i] = &fleet->nodes[i];
+    give_names(fleet);
     qsort(fleet->ranked, fleet->node_count, sizeof *fleet->ranked, worst_node_first);
     for (size_t i = 0; i < fleet->node_count; i++) {
         const struct report *report = &fleet->ranked[i]->judged.report;
@@ -115,7 +135,7 @@ static void rank_and_group(struct fleet *fleet)
 
 static void give_verdict(struct fleet *fleet)
 {
-    const struct node *worst = fleet->node_count ? fleet->ranked[0] : NULL;
+    const struct fleet_node *worst = fleet->node_count ? fleet->ranked[0] : NULL;
     const size_t troubled = fleet->tally[STATUS_CRITICAL] + fleet->tally[STATUS_WARNING];
     const size_t unknown = fleet->tally[STATUS_UNKNOWN];
     const struct words nodes = words_for_count((double)fleet->node_count, "node");
@@ -125,7 +145,7 @@ static void give_verdict(struct fleet *fleet)
         TEXT_COPY(fleet->headline, fleet->trouble[0] ? fleet->trouble : "No node was found");
     else if (troubled > 0)
         TEXT_FORMAT(fleet->headline, "%zu of %s need%s attention. %s: %s", troubled, nodes.text,
-                    troubled == 1 ? "s" : "", worst->host, worst->judged.report.headline);
+                    troubled == 1 ? "s" : "", worst->name, worst->judged.report.headline);
     else if (unknown > 0)
         TEXT_FORMAT(fleet->headline, "The state of %zu of %s is unknown%s", unknown, nodes.text,
                     unknown < fleet->node_count ? "; no fault was found on the rest" : "");

@@ -12,7 +12,7 @@ static void put_status(struct buffer *out, enum status status, const char *headl
 }
 
 /* Its lists are there and empty, so that a filter written for reports passes over it. */
-static void put_silent_node(struct buffer *out, const struct node *node)
+static void put_silent_node(struct buffer *out, const struct fleet_node *node)
 {
     static const char *const lists[] = { "sources", "gpus", "health_signals", "procs", "jobs", "markers", "hints" };
 
@@ -25,7 +25,7 @@ static void put_silent_node(struct buffer *out, const struct node *node)
     }
 }
 
-static void put_node(struct buffer *out, const struct node *node)
+static void put_node(struct buffer *out, const struct fleet_node *node)
 {
     const struct report *report = &node->judged.report;
 

@@ -41,13 +41,13 @@ static int by_host(const void *a, const void *b)
 }
 
 /* "node[01-12], node14": the form that --hosts and Slurm take. */
-static void write_hosts(struct buffer *out, const char *label, const struct node *const *nodes, size_t count)
+static void write_hosts(struct buffer *out, const char *label, const struct fleet_node *const *nodes, size_t count)
 {
     const char **names = alloc_zeroed(count, sizeof *names);
     struct buffer list = { 0 };
 
     for (size_t i = 0; i < count; i++)
-        names[i] = nodes[i]->host;
+        names[i] = nodes[i]->name;
     qsort(names, count, sizeof *names, by_host);
     for (size_t i = 0; i < count; i++) {
         const struct numbered first = last_number(names[i]);
@@ -68,12 +68,12 @@ static void write_hosts(struct buffer *out, const char *label, const struct node
     free(names);
 }
 
-static void write_node(struct buffer *out, const struct cause *cause, const struct node *node)
+static void write_node(struct buffer *out, const struct cause *cause, const struct fleet_node *node)
 {
     const struct report *report = &node->judged.report;
     char line[HOST_SIZE + sizeof report->headline];
 
-    TEXT_FORMAT(line, "%s: %s", node->host, report->headline);
+    TEXT_FORMAT(line, "%s: %s", node->name, report->headline);
     if (!cause->hint)
         buffer_paragraph(out, "  ", line, PLAIN_WIDTH);
     for (size_t h = 0; cause->hint && h < report->hint_count; h++) {
@@ -81,7 +81,7 @@ static void write_node(struct buffer *out, const struct cause *cause, const stru
 
         if (hint->severity != cause->hint->severity || !text_equal(hint->name, cause->name))
             continue;
-        TEXT_FORMAT(line, "%s: %s", node->host, hint->summary);
+        TEXT_FORMAT(line, "%s: %s", node->name, hint->summary);
         buffer_paragraph(out, "  ", line, PLAIN_WIDTH);
         for (size_t i = 0; hint == cause->hint && hint->severity > SEVERITY_INFO && i < hint->evidence_count; i++)
             buffer_paragraph(out, "    - ", hint->evidence[i].msg, PLAIN_WIDTH);
@@ -102,7 +102,7 @@ static void write_cause(struct buffer *out, const struct cause *cause)
         write_node(out, cause, cause->nodes[i]);
     write_hosts(out, "  Also: ", cause->nodes + told, cause->node_count - told);
     /* Advice names one node's GPUs and jobs. */
-    TEXT_FORMAT(label, cause->node_count == 1 ? "  Do: " : "  Do, on %.24s: ", cause->nodes[0]->host);
+    TEXT_FORMAT(label, cause->node_count == 1 ? "  Do: " : "  Do, on %.24s: ", cause->nodes[0]->name);
     if (cause->hint && cause->hint->advice[0])
         buffer_paragraph(out, label, cause->hint->advice, PLAIN_WIDTH);
 }

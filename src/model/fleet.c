@@ -56,9 +56,9 @@ void report_keep(struct kept_report *kept, const struct report *report)
     *kept = copy;
 }
 
-struct node *fleet_add_node(struct fleet *fleet, const char *host, const char *address)
+struct fleet_node *fleet_add_node(struct fleet *fleet, const char *host, const char *address)
 {
-    struct node *node = APPEND(fleet->nodes, fleet->node_count);
+    struct fleet_node *node = APPEND(fleet->nodes, fleet->node_count);
 
     TEXT_COPY(node->host, host);
     TEXT_COPY(node->address, address);
@@ -101,7 +101,7 @@ static bool has_same_gpus(const struct snapshot *a, const struct snapshot *b)
     return same;
 }
 
-void node_take_report(struct node *node, const struct report *report)
+void fleet_node_take_report(struct fleet_node *node, const struct report *report)
 {
     if (!has_same_gpus(node->own.report.snapshot, report->snapshot)) {
         free(node->paces);
@@ -113,7 +113,7 @@ void node_take_report(struct node *node, const struct report *report)
     node->awaited = false;
 }
 
-void node_fall_silent(struct node *node, const char *why)
+void fleet_node_fall_silent(struct fleet_node *node, const char *why)
 {
     report_keep(&node->own, NULL);
     TEXT_COPY(node->silence, why);
@@ -144,24 +144,26 @@ void fleet_forget_judgement(struct fleet *fleet)
     memset(fleet->tally, 0, sizeof fleet->tally);
 }
 
+void fleet_node_free(struct fleet_node *node)
+{
+    report_keep(&node->own, NULL);
+    report_keep(&node->judged, NULL);
+    free(node->paces);
+    if (node->timeline)
+        timeline_free(node->timeline);
+}
+
 void fleet_free(struct fleet *fleet)
 {
     fleet_forget_judgement(fleet);
-    for (size_t i = 0; i < fleet->node_count; i++) {
-        struct node *node = &fleet->nodes[i];
-
-        report_keep(&node->own, NULL);
-        report_keep(&node->judged, NULL);
-        free(node->paces);
-        if (node->timeline)
-            timeline_free(node->timeline);
-    }
+    for (size_t i = 0; i < fleet->node_count; i++)
+        fleet_node_free(&fleet->nodes[i]);
     free(fleet->nodes);
     free(fleet->warnings);
     *fleet = (struct fleet){ 0 };
 }
 
-double node_load(const struct node *node)
+double fleet_node_load(const struct fleet_node *node)
 {
     const struct snapshot *snapshot = node->own.report.snapshot;
     double sum = 0, known = 0;
@@ -175,7 +177,7 @@ double node_load(const struct node *node)
     return known > 0 ? sum / known : NAN;
 }
 
-double node_hottest(const struct node *node)
+double fleet_node_hottest(const struct fleet_node *node)
 {
     const struct snapshot *snapshot = node->own.report.snapshot;
     double hottest = NAN;

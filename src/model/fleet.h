@@ -20,7 +20,7 @@ struct kept_report {
     const char **pending;
 };
 
-struct node {
+struct fleet_node {
     char host[HOST_SIZE];
     char address[ADDRESS_SIZE]; /* an agent's, without a password; or Prometheus's instance label */
     char silence[200];          /* why there is no report, or empty */
@@ -30,6 +30,7 @@ struct node {
     struct timeline *timeline;  /* or NULL */
 
     /* Set by fleet_judge. */
+    char name[HOST_SIZE];      /* its host's, with its address where two hosts are called alike */
     struct kept_report judged; /* own, with what comparison adds. Without a snapshot it has only a verdict */
     double age_s;
     bool fresh;
@@ -40,12 +41,12 @@ struct cause {
     const char *name;
     enum status status;
     const struct hint *hint; /* the first node's */
-    const struct node **nodes;
+    const struct fleet_node **nodes;
     size_t node_count;
 };
 
 struct fleet {
-    struct node *nodes;
+    struct fleet_node *nodes;
     size_t node_count;
     double ts;         /* the moment that it is judged at */
     char trouble[600]; /* why the source as a whole could not be read */
@@ -56,8 +57,8 @@ struct fleet {
     enum status status;
     char headline[600];
     size_t tally[STATUS_COUNT], gpu_count;
-    const struct node **ranked; /* worst first */
-    struct cause *causes;       /* likewise */
+    const struct fleet_node **ranked; /* worst first */
+    struct cause *causes;             /* likewise */
     size_t cause_count;
 };
 
@@ -65,13 +66,14 @@ struct fleet {
 void report_keep(struct kept_report *kept, const struct report *report);
 
 /* Its address holds until the next is added. It is silent until it takes a report. */
-struct node *fleet_add_node(struct fleet *fleet, const char *host, const char *address);
+struct fleet_node *fleet_add_node(struct fleet *fleet, const char *host, const char *address);
 /* Copies the report, and blends its readings into the paces. */
-void node_take_report(struct node *node, const struct report *report);
+void fleet_node_take_report(struct fleet_node *node, const struct report *report);
 /* Blends one snapshot's readings into paces, which start as unknown. */
 void paces_blend(struct pace *paces, const struct snapshot *snapshot);
 struct pace *paces_new(size_t count);
-void node_fall_silent(struct node *node, const char *why);
+void fleet_node_fall_silent(struct fleet_node *node, const char *why);
+void fleet_node_free(struct fleet_node *node);
 /* Each distinct warning is kept once, and only the first few. */
 void fleet_warn(struct fleet *fleet, const char *warning);
 void fleet_forget_judgement(struct fleet *fleet);
@@ -79,7 +81,7 @@ void fleet_forget_judgement(struct fleet *fleet);
 void fleet_free(struct fleet *fleet);
 
 /* The mean over the GPUs for which it is known, and the highest; else NaN. */
-double node_load(const struct node *node);
-double node_hottest(const struct node *node);
+double fleet_node_load(const struct fleet_node *node);
+double fleet_node_hottest(const struct fleet_node *node);
 /* The order of people: node2 comes before node10. */
 int host_compare(const char *a, const char *b);

@@ -236,7 +236,7 @@ struct rect chrome_draw(struct ui *ui, struct rect whole)
 
     draw_header(ui, cut_top(&whole, 1));
     if (ui->overlay == OVERLAY_FILTER)
-        filter_draw(ui, cut_bottom(&whole, 1));
+        filter_draw(&ui->screen, cut_bottom(&whole, 1), ui->filter);
     else if (remarks)
         draw_notice(&ui->screen, &whole, severity_looks[SEVERITY_INFO], ui->message);
     else if (height >= SHORTEST_WITH_FOOTER)

@@ -1,5 +1,6 @@
 /* What each key and click does, wherever the open view has no use of its own for it. */
 #include "model/alloc.h"
+#include "tui/console.h"
 #include "tui/overlays.h"
 #include "tui/panel.h"
 #include "tui/travel.h"
@@ -143,10 +144,7 @@ void ui_handle(struct ui *ui, const struct event *event)
     const int key = event->key;
 
     if (key == KEY_DARK_BACKGROUND || key == KEY_LIGHT_BACKGROUND) {
-        if (ui->screen.theme.asks_background && ui->screen.theme.light != (key == KEY_LIGHT_BACKGROUND)) {
-            ui->screen.theme.light = key == KEY_LIGHT_BACKGROUND;
-            screen_resize(&ui->screen, ui->screen.w, ui->screen.h);
-        }
+        screen_take_background(&ui->screen, key == KEY_LIGHT_BACKGROUND);
         return;
     }
     ui->message[0] = '\0';

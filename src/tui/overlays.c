@@ -29,11 +29,9 @@ static bool is_continuation(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
-void filter_draw(struct ui *ui, struct rect line)
+void filter_draw(struct screen *screen, struct rect line, const char *text)
 {
     static const char keys[] = "Enter keeps it, Esc clears it ";
-    struct screen *screen = &ui->screen;
-    const char *text = ui->filter;
 
     draw_left(screen, &line, INK_ACCENT | BOLD, " Filter /");
     /* What is being typed is the end. */
@@ -45,23 +43,28 @@ void filter_draw(struct ui *ui, struct rect line)
         draw_right(screen, &line, INK_DIM, keys);
 }
 
-void filter_press(struct ui *ui, int key)
+bool filter_edit(char filter[FILTER_SIZE], int key)
 {
-    size_t length = strlen(ui->filter);
+    size_t length = strlen(filter);
     utf8proc_uint8_t encoded[4];
 
     if (key == KEY_ESCAPE || key == CONTROL('u')) {
-        ui->filter[0] = '\0';
+        filter[0] = '\0';
     } else if (key == KEY_BACKSPACE) {
-        while (length > 0 && is_continuation(ui->filter[--length])) {
+        while (length > 0 && is_continuation(filter[--length])) {
         }
-        ui->filter[length] = '\0';
-    } else if (key >= KEY_UP) {
-        cursor_press(&ui->cursors[PANEL_PROCS], key);
+        filter[length] = '\0';
     } else if (key >= ' ') {
-        text_clean(ui->filter + length, sizeof ui->filter - length, (const char *)encoded,
+        text_clean(filter + length, FILTER_SIZE - length, (const char *)encoded,
                    (size_t)utf8proc_encode_char(key, encoded));
     }
-    if (key == KEY_ESCAPE || key == KEY_ENTER)
+    return key != KEY_ESCAPE && key != KEY_ENTER;
+}
+
+void filter_press(struct ui *ui, int key)
+{
+    if (key >= KEY_UP)
+        cursor_press(&ui->cursors[PANEL_PROCS], key);
+    else if (!filter_edit(ui->filter, key))
         ui->overlay = OVERLAY_NONE;
 }

@@ -8,7 +8,9 @@ struct rect overlay_box(struct ui *ui, struct rect body, int width, int height, 
 
 void help_draw(struct ui *ui, struct rect body);
 
-void filter_draw(struct ui *ui, struct rect line);
+void filter_draw(struct screen *screen, struct rect line, const char *text);
+/* key is below KEY_UP. Returns whether the typing goes on. */
+bool filter_edit(char filter[FILTER_SIZE], int key);
 void filter_press(struct ui *ui, int key);
 
 /* Pins the process and asks, or says why it may not be signalled. */

@@ -4,34 +4,20 @@
 #include "os/clock.h"
 #include "os/state_file.h"
 #include "os/terminal.h"
+#include "tui/console.h"
 #include "tui/habits.h"
 
 #include <math.h>
-
-/* The other screen; no cursor; no wrapping, so that the last cell can be written; pastes marked as such. */
-#define ENTER "\033[?1049h\033[?25l\033[?7l\033[?2004h"
-#define LEAVE "\033[0m\033[?2004l\033[?7h\033[?25h\033[?1049l"
-#define MOUSE_ON "\033[?1000h\033[?1006h"
-#define MOUSE_OFF "\033[?1006l\033[?1000l"
-#define ASK_BACKGROUND "\033]11;?\033\\"
 
 /* How long without a report before the screen is called stale. */
 enum { STALE_INTERVALS = 3, STALE_MARGIN_S = 1 };
 
 struct loop {
     struct ui *ui;
-    struct input input;
-    double last_input, last_report;
+    struct keyboard keyboard;
+    double last_report;
     double report_interval; /* the longest that has been in force since last_report */
 };
-
-static void resize(struct ui *ui)
-{
-    int columns = 0, rows = 0;
-
-    os_terminal_size(&columns, &rows);
-    screen_resize(&ui->screen, columns, rows);
-}
 
 static void take_report(struct loop *loop)
 {
@@ -67,39 +53,24 @@ static double watch_silence(struct loop *loop)
 
 static void take_input(struct loop *loop, bool arrived)
 {
-    struct input *input = &loop->input;
     struct ui *ui = loop->ui;
     struct event event;
+    const bool timed_out = keyboard_listen(&loop->keyboard, arrived);
 
-    if (arrived) {
-        input->length += os_terminal_read(input->bytes + input->length, sizeof input->bytes - input->length);
-        loop->last_input = os_monotonic();
-    }
-
-    const bool timed_out = !arrived && os_monotonic() >= loop->last_input + input_patience(input);
-
-    while (!ui->wants_quit && input_next(input, timed_out, &event)) {
+    while (!ui->wants_quit && input_next(&loop->keyboard.input, timed_out, &event)) {
         ui_handle(ui, &event);
         ui_draw(ui);
     }
-}
-
-static void show(struct ui *ui)
-{
-    screen_flush(&ui->screen);
-    os_terminal_write(ui->screen.output, ui->screen.output_length);
 }
 
 static void run(struct ui *ui)
 {
     struct loop loop = { .ui = ui, .last_report = os_monotonic() };
 
-    /* The answer comes as input, whenever it does. */
-    if (ui->screen.theme.asks_background)
-        os_terminal_write(ASK_BACKGROUND, sizeof ASK_BACKGROUND - 1);
+    console_ask_background(&ui->screen);
     for (unsigned seen = TERMINAL_REPAINT | TERMINAL_BELL; !(seen & TERMINAL_ENDED);) {
         if (seen & TERMINAL_REPAINT)
-            resize(ui);
+            console_fit(&ui->screen);
         /* Keys come first: they act on the report that is on the screen. */
         take_input(&loop, seen & TERMINAL_INPUT);
         if (ui->wants_quit)
@@ -111,11 +82,11 @@ static void run(struct ui *ui)
 
         if (seen != TERMINAL_INPUT)
             ui_draw(ui);
-        show(ui);
+        console_show(&ui->screen);
         if (ui->wants_suspend)
             os_terminal_suspend();
         ui->wants_suspend = false;
-        seen = os_terminal_wait(ui->feed->bell, fmin(next_change, loop.last_input + input_patience(&loop.input)));
+        seen = os_terminal_wait(ui->feed->bell, fmin(next_change, keyboard_deadline(&loop.keyboard)));
     }
 }
 
@@ -138,7 +109,7 @@ int tui_run(const struct tui_feed *feed, const struct tui_settings *settings)
     char path[OS_PATH_SIZE], before[HABITS_TEXT_SIZE] = "", after[HABITS_TEXT_SIZE];
     const bool has_state = os_state_path(path, "view");
 
-    if (!os_terminal_open(settings->no_mouse ? ENTER : ENTER MOUSE_ON, settings->no_mouse ? LEAVE : MOUSE_OFF LEAVE))
+    if (!console_open(settings))
         return TUI_NO_TERMINAL;
 
     struct ui *ui = ui_new(feed, settings);

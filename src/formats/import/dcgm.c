@@ -59,21 +59,23 @@ static struct reading *reading_for(struct sheet *sheet, const struct prometheus_
     return reading;
 }
 
-static struct mig *mig_for(struct snapshot *draft, const struct prometheus_sample *sample, int index)
+static struct mig *find_mig(struct snapshot *draft, int index, int instance)
 {
-    const int instance = spelled_count(prometheus_label(sample, "GPU_I_ID"));
-
     for (size_t i = 0; i < draft->mig_count; i++)
         if (draft->migs[i].gpu_index == index && draft->migs[i].instance == instance)
             return &draft->migs[i];
-    if (instance < 0 || draft->mig_count == MAX_GPUS)
-        return NULL;
+    return NULL;
+}
+
+static void take_mig(struct snapshot *draft, const struct prometheus_sample *sample, int index, int instance)
+{
+    if (instance < 0 || draft->mig_count == MAX_GPUS || find_mig(draft, index, instance))
+        return;
 
     struct mig *mig = snapshot_add_mig(draft, index);
 
     mig->instance = instance;
     TEXT_COPY(mig->profile, prometheus_label(sample, "GPU_I_PROFILE"));
-    return mig;
 }
 
 /* Under MIG, work and memory are each instance's, while the rest is the card's and is repeated for each. */
@@ -90,6 +92,17 @@ static void take_instance_value(struct reading *reading, struct mig *mig, const 
     }
 }
 
+void dcgm_set_value(struct snapshot *draft, struct reading *reading, int instance, const struct field *field,
+                    double value)
+{
+    struct mig *mig = find_mig(draft, reading->gpu.index, instance);
+
+    if (mig)
+        take_instance_value(reading, mig, field, value);
+    else
+        reading_set_number(reading, field, value);
+}
+
 void dcgm_add_sample(struct sheet *sheet, const struct prometheus_sample *sample)
 {
     const struct key key = key_of(sample->name);
@@ -101,12 +114,10 @@ void dcgm_add_sample(struct sheet *sheet, const struct prometheus_sample *sample
     if (!reading)
         return;
 
-    struct mig *mig = mig_for(draft, sample, reading->gpu.index);
+    const int instance = spelled_count(prometheus_label(sample, "GPU_I_ID"));
 
-    if (mig)
-        take_instance_value(reading, mig, field, sample->value);
-    else
-        reading_set_number(reading, field, sample->value);
+    take_mig(draft, sample, reading->gpu.index, instance);
+    dcgm_set_value(draft, reading, instance, field, sample->value);
     take_workload(draft, sample, reading->gpu.index);
     if (!draft->host[0])
         TEXT_COPY(draft->host, host);

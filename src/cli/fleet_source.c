@@ -1,0 +1,222 @@
+#include "cli/fleet_source.h"
+
+#include "cli/commands.h"
+#include "cli/fleet_prometheus.h"
+#include "cli/when.h"
+#include "model/alloc.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/input_file.h"
+#include "os/stream.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PROMETHEUS_PORT = 9090,
+    AGENT_PATIENCE_S = 3,
+    PROMETHEUS_PATIENCE_S = 30,
+    AGENT_OLDEST_S = 60,
+    SCRAPE_OLDEST_S = 150, /* a scrape may come only every two minutes */
+    LARGEST_REPLY = 512 * 1024 * 1024,
+    LARGEST_HOST_FILE = 8 * 1024 * 1024,
+};
+
+static bool read_host_file(struct buffer *text, const char *path)
+{
+    int fd = os_input_open(path);
+    char piece[4096];
+    long count = fd < 0 ? -1 : 1;
+
+    buffer_text(text, "");
+    while (count > 0 && text->length <= LARGEST_HOST_FILE && (count = os_read_next(fd, piece, sizeof piece)) > 0)
+        buffer_add(text, piece, (size_t)count);
+
+    const bool is_text = count == 0 && strlen(text->bytes) == text->length;
+
+    if (!is_text)
+        fail_with("--hosts: cannot read %s: %s", path, count < 0 ? strerror(errno) : "it is not a list of hosts");
+    os_close(&fd);
+    return is_text;
+}
+
+/* A bare word is a file only if there is one. A socket is not a file of hosts, and neither is a folder. */
+static const char *host_file_of(const char *hosts)
+{
+    struct os_file_info file;
+
+    if (hosts[0] == '@' || text_equal(hosts, "-"))
+        return hosts + (hosts[0] == '@');
+    return os_describe_path(hosts, &file) && (file.kind == OS_FILE_REGULAR || file.kind == OS_FILE_PIPE) ? hosts : NULL;
+}
+
+static bool read_hosts(struct host_list *list, const char *hosts)
+{
+    const char *path = host_file_of(hosts);
+    struct buffer text = { 0 };
+    char error[300];
+    bool is_read = !path || read_host_file(&text, path);
+
+    if (is_read && !host_list_parse(list, path ? text.bytes : hosts, error, sizeof error)) {
+        fail_with("--hosts: %s%s%s", path ? path : "", path ? ": " : "", error);
+        host_list_free(list);
+        is_read = false;
+    }
+    buffer_free(&text);
+    return is_read;
+}
+
+static bool read_moment(double *at, const char *text)
+{
+    const double now = os_wall_time();
+    struct when when;
+
+    if (!text || text_equal(text, "now"))
+        return true;
+    if (!when_parse(&when, text) || text[0] == '+') {
+        fail_with("--at: '%s' is not a time such as '2026-03-01 02:00', 02:00 or -1h", text);
+        return false;
+    }
+    /* There is no start to count from, so a bare span is that long ago. */
+    when.kind = when.kind == WHEN_AFTER_START ? WHEN_BEFORE_END : when.kind;
+    *at = when_span(when, (struct when){ .kind = WHEN_UNSET }, now, now).from;
+    if (*at > now + AGENT_OLDEST_S)
+        fail_with("--at: '%s' is in the future", text);
+    return *at <= now + AGENT_OLDEST_S;
+}
+
+static const char *misuse(const struct options *options)
+{
+    if (!options->hosts == !options->prometheus)
+        return "fleet needs either --hosts LIST, to ask agents, or --prometheus URL";
+    if (options->at && options->hosts)
+        return "--at needs --prometheus: agents tell only of the present";
+    if (options->demo || options->sysroot || options->kernel_log)
+        return "fleet reads other nodes, so it does not go with --demo, --sysroot or --kernel-log";
+    return NULL;
+}
+
+bool fleet_source_open(struct fleet_source *source, const struct options *options)
+{
+    const bool of_agents = options->hosts != NULL;
+    const double usual_patience = of_agents ? AGENT_PATIENCE_S : PROMETHEUS_PATIENCE_S;
+
+    *source = (struct fleet_source){ .at = NAN,
+                                     .patience = options->timeout > 0 ? options->timeout : usual_patience,
+                                     .oldest_s = of_agents ? AGENT_OLDEST_S : SCRAPE_OLDEST_S,
+                                     .settings = options->settings };
+    if (misuse(options)) {
+        fail_with("%s", misuse(options));
+        return false;
+    }
+    if (!read_moment(&source->at, options->at) || !remote_authorization(options, source->authorization) ||
+        (of_agents && !read_hosts(&source->hosts, options->hosts)))
+        return false;
+    source->prometheus = of_agents ? NULL : alloc_string(options->prometheus);
+    source->ca_file = options->ca_file ? alloc_string(options->ca_file) : NULL;
+    return true;
+}
+
+void fleet_source_narrow(struct fleet_source *source, const struct fleet_source *whole, const char *instance)
+{
+    *source = *whole;
+    source->prometheus = alloc_string(whole->prometheus);
+    source->ca_file = whole->ca_file ? alloc_string(whole->ca_file) : NULL;
+    source->is_one_node = true;
+    TEXT_COPY(source->instance, instance);
+}
+
+void fleet_source_free(struct fleet_source *source)
+{
+    host_list_free(&source->hosts);
+    free(source->prometheus);
+    free(source->ca_file);
+}
+
+void fleet_source_ask_prometheus(const struct fleet_source *source, struct fleet *fleet)
+{
+    const struct prometheus_survey survey = {
+        .request = { .server = source->prometheus,
+                     .usual_port = PROMETHEUS_PORT,
+                     .authorization = source->authorization[0] ? source->authorization : NULL,
+                     .ca_file = source->ca_file,
+                     .patience = source->patience,
+                     .most_bytes = LARGEST_REPLY },
+        .settings = &source->settings,
+        .at = source->at,
+        .instance = source->is_one_node ? source->instance : NULL,
+    };
+
+    fleet_from_prometheus(fleet, &survey);
+}
+
+void fleet_source_list_agents(const struct fleet_source *source, struct fleet *fleet)
+{
+    for (size_t i = 0; i < source->hosts.count; i++) {
+        char name[ADDRESS_SIZE];
+
+        agent_name(name, sizeof name, source->hosts.servers[i]);
+        fleet_add_node(fleet, name, name)->awaited = true;
+    }
+}
+
+struct asking {
+    const struct settings *settings;
+    size_t *hosts; /* of each request */
+    answer_listener *heard;
+    void *context;
+};
+
+static void hear_agent(void *context, size_t position, const struct http_reply *reply)
+{
+    const struct asking *asking = context;
+    struct answer answer = { 0 };
+    char why[sizeof answer.silence];
+
+    if (!agent_refusal(reply, why, sizeof why))
+        answer.held = report_read(reply->body, reply->length, why, sizeof why);
+    if (answer.held)
+        remote_revise(answer.held, asking->settings);
+    else
+        TEXT_FORMAT(answer.silence, "No report: %s", why);
+    asking->heard(asking->context, asking->hosts[position], answer);
+}
+
+void fleet_source_ask_agents(const struct fleet_source *source, const bool *wanted, answer_listener *heard,
+                             void *context)
+{
+    struct asking asking = { &source->settings, alloc_zeroed(source->hosts.count, sizeof(size_t)), heard, context };
+    struct http_request *requests = alloc_zeroed(source->hosts.count, sizeof *requests);
+    size_t count = 0;
+
+    for (size_t i = 0; i < source->hosts.count; i++) {
+        if (wanted && !wanted[i])
+            continue;
+        requests[count] = agent_request(source->hosts.servers[i], source->authorization, source->ca_file);
+        requests[count].path = "/v1/snapshot";
+        requests[count].patience = source->patience;
+        asking.hosts[count++] = i;
+    }
+    if (count > 0)
+        http_ask(requests, count, hear_agent, &asking);
+    free(requests);
+    free(asking.hosts);
+}
+
+void fleet_node_take_answer(struct fleet_node *node, struct answer answer)
+{
+    if (!answer.held) {
+        fleet_node_fall_silent(node, answer.silence);
+        return;
+    }
+
+    struct snapshot *snapshot = answer.held->snapshot;
+
+    if (!snapshot->host[0])
+        TEXT_COPY(snapshot->host, node->address);
+    TEXT_COPY(node->host, snapshot->host);
+    fleet_node_take_report(node, &answer.held->report);
+    held_report_free(answer.held);
+}

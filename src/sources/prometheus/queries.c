@@ -1,0 +1,204 @@
+#include "sources/prometheus/queries.h"
+
+#include "model/alloc.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A series or two for each node. */
+#define NODES "(DCGM_FI_DEV_GPU_TEMP{gpu=\"0\"} or DCGM_FI_DEV_GPU_UTIL{gpu=\"0\"} or gpuwhy_info)"
+
+/* dcgm-exporter's defaults have a query each, which Prometheus runs side by side. Other metrics are seldom there. */
+static const char *const exporter_survey[] = {
+    "DCGM_FI_DEV_GPU_UTIL",
+    "DCGM_FI_DEV_MEM_COPY_UTIL",
+    "DCGM_FI_DEV_SM_CLOCK",
+    "DCGM_FI_DEV_GPU_TEMP",
+    "DCGM_FI_DEV_POWER_USAGE",
+    "DCGM_FI_DEV_FB_USED",
+    "DCGM_FI_DEV_XID_ERRORS",
+    "DCGM_FI_DEV_PCIE_REPLAY_COUNTER",
+    "DCGM_FI_DEV_ROW_REMAP_FAILURE",
+    "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS",
+    "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE",
+};
+static const char *const exporter_detail[] = {
+    "DCGM_FI_DEV_MEM_CLOCK",         "DCGM_FI_DEV_MEMORY_TEMP",    "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION",
+    "DCGM_FI_DEV_FB_FREE",           "DCGM_FI_DEV_FB_RESERVED",    "DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS",
+    "DCGM_FI_DEV_ENC_UTIL",          "DCGM_FI_DEV_DEC_UTIL",       "DCGM_FI_PROF_DRAM_ACTIVE",
+    "DCGM_FI_PROF_GR_ENGINE_ACTIVE", "DCGM_FI_PROF_PCIE_TX_BYTES", "DCGM_FI_PROF_PCIE_RX_BYTES",
+};
+/* An agent has judged its node already, so these are only for comparing. */
+static const bool agent_survey[GPU_METRIC_COUNT] = {
+    [GPU_UTIL] = true, [GPU_POWER] = true, [GPU_TEMP] = true, [GPU_CLOCK] = true, [GPU_VRAM_USED] = true,
+};
+
+enum { NAMES_PER_QUERY = 16 };
+
+static void add_encoded(struct buffer *form, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (isalnum(*at) || strchr("_.-", *at))
+            buffer_add(form, at, 1);
+        else
+            buffer_printf(form, "%%%02X", *at);
+    }
+}
+
+/* Each $ in the expression stands for the matcher of instances. */
+static struct query *add_query(struct queries *queries, const char *expression, const char *instances)
+{
+    struct query *query = APPEND(queries->items, queries->count);
+
+    buffer_text(&query->form, "query=");
+    for (const char *at = expression; *at; at++) {
+        if (*at != '$') {
+            add_encoded(&query->form, (const char[]){ *at, '\0' });
+        } else if (instances) {
+            add_encoded(&query->form, "instance=~\"");
+            add_encoded(&query->form, instances);
+            add_encoded(&query->form, "\",");
+        }
+    }
+    return query;
+}
+
+static void add_instant(struct queries *queries, const char *expression, double at, const char *instances)
+{
+    struct query *query = add_query(queries, expression, instances);
+
+    if (!isnan(at))
+        buffer_printf(&query->form, "&time=%.3f", at);
+}
+
+/* Aggregating would shorten the reply, but costs Prometheus more than it saves. */
+static void add_range(struct queries *queries, const char *names, const struct grid *grid, const char *instances)
+{
+    struct buffer expression = { 0 };
+
+    buffer_printf(&expression, "{$__name__=%s\"%s\"}", strchr(names, '|') ? "~" : "", names);
+
+    struct query *query = add_query(queries, expression.bytes, instances);
+
+    query->is_range = true;
+    buffer_printf(&query->form, "&start=%.3f&end=%.3f&step=%.0f", grid_time(grid, 0), grid->end, grid->step);
+    buffer_free(&expression);
+}
+
+/* Gathers names into range queries. */
+struct batch {
+    struct queries *queries;
+    const struct grid *grid;
+    const char *instances;
+    struct buffer names;
+    size_t count;
+};
+
+static void batch_flush(struct batch *batch)
+{
+    if (batch->count > 0)
+        add_range(batch->queries, batch->names.bytes, batch->grid, batch->instances);
+    buffer_free(&batch->names);
+    batch->names = (struct buffer){ 0 };
+    batch->count = 0;
+}
+
+static void batch_add(struct batch *batch, const char *name)
+{
+    buffer_printf(&batch->names, "%s%s", batch->count ? "|" : "", name);
+    if (++batch->count == NAMES_PER_QUERY)
+        batch_flush(batch);
+}
+
+static void add_other_exporter_metrics(struct batch *batch)
+{
+    for (size_t i = 0; i < GPU_METRIC_COUNT; i++) {
+        const char *at = gpu_metrics.rows[i].aliases;
+
+        for (size_t length = 0; at && (at = strstr(at, "DCGM_FI_")); at += length) {
+            char name[96];
+
+            text_clean(name, sizeof name, at, length = strcspn(at, " *"));
+            if (text_index(name, exporter_survey, COUNT_OF(exporter_survey)) < 0 &&
+                text_index(name, exporter_detail, COUNT_OF(exporter_detail)) < 0)
+                batch_add(batch, name);
+        }
+    }
+    batch_flush(batch);
+}
+
+void queries_add_probe(struct queries *queries, double at)
+{
+    add_instant(
+        queries,
+        "label_replace(vector(time()), \"probe\", \"time\", \"\", \"\") or "
+        "label_replace(count(DCGM_FI_DEV_GPU_TEMP{gpu=\"0\"} or gpuwhy_info), \"probe\", \"nodes\", \"\", \"\") or "
+        "label_replace(time() - min_over_time(timestamp(count(DCGM_FI_DEV_GPU_TEMP{gpu=\"0\"} or gpuwhy_info))"
+        "[5m:5s]), \"probe\", \"span\", \"\", \"\")",
+        at, NULL);
+}
+
+void queries_add_survey(struct queries *queries, const struct grid *grid, const char *instances)
+{
+    /* A target that is down has no series to be known by, so it counts by its name, its port or its job's others. */
+    static const char targets[] =
+        "up{$job=~\"(?i).*(dcgm|gpuwhy).*\"} or up{$instance=~\".*:(9400|9477)\"} or (up{$} and on (instance) " NODES
+        ") or (up{$} == 0 and on (job) (2 * count by (job) (up == 1 and on (job, instance) " NODES
+        ") > count by (job) (up == 1)))";
+    static const char *const facts[] = {
+        targets,
+        "max by (instance, Hostname, hostname) (timestamp(DCGM_FI_DEV_GPU_TEMP{$gpu=~\"0|1\"}) or "
+        "timestamp(DCGM_FI_DEV_GPU_UTIL{$gpu=\"0\"}))",
+        "{$__name__=~\"gpuwhy_info|gpuwhy_snapshot_timestamp_seconds\"}",
+        "{$__name__=~\"gpuwhy_verdict|gpuwhy_hint|gpuwhy_job_info\"} == 1",
+        "gpuwhy_gpu_info{$}",
+        "gpuwhy_job_gpu{$}",
+    };
+    struct batch others = { .queries = queries, .grid = grid, .instances = instances };
+
+    for (size_t i = 0; i < COUNT_OF(exporter_survey); i++)
+        add_range(queries, exporter_survey[i], grid, instances);
+    for (size_t i = 0; i < GPU_METRIC_COUNT; i++)
+        if (agent_survey[i])
+            add_range(queries, metric_series(&gpu_metrics, i).name, grid, instances);
+    add_other_exporter_metrics(&others);
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        add_instant(queries, facts[i], grid->end, instances);
+}
+
+void queries_add_detail(struct queries *queries, const struct grid *grid, const char *instances)
+{
+    struct batch others = { .queries = queries, .grid = grid, .instances = instances };
+
+    for (size_t i = 0; i < COUNT_OF(exporter_detail); i++)
+        add_range(queries, exporter_detail[i], grid, instances);
+    for (size_t i = 0; i < GPU_METRIC_COUNT; i++)
+        if (!agent_survey[i])
+            batch_add(&others, metric_series(&gpu_metrics, i).name);
+    for (size_t i = 0; i < NODE_METRIC_COUNT; i++)
+        batch_add(&others, metric_series(&node_metrics, i).name);
+    batch_flush(&others);
+    add_instant(queries, "{$__name__=~\"gpuwhy_gpu_state|gpuwhy_source_state\",state!=\"ok\"} == 1", grid->end,
+                instances);
+    add_instant(queries, "gpuwhy_events_total{$}", grid->end, instances);
+}
+
+void queries_free(struct queries *queries)
+{
+    for (size_t i = 0; i < queries->count; i++)
+        buffer_free(&queries->items[i].form);
+    free(queries->items);
+    *queries = (struct queries){ 0 };
+}
+
+void pattern_add(struct buffer *pattern, const char *instance)
+{
+    buffer_text(pattern, pattern->length ? "|(" : "(");
+    /* A wildcard for each character that is not plainly itself needs no escapes, in the pattern or in its string. */
+    for (const unsigned char *at = (const unsigned char *)instance; *at; at++)
+        if ((*at & 0xc0) != 0x80)
+            buffer_add(pattern, *at < 0x80 && isalnum(*at) ? (const char *)at : ".", 1);
+    buffer_text(pattern, ")");
+}

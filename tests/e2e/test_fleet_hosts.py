@@ -1,0 +1,160 @@
+"""gpuwhy fleet --hosts, against real agents and servers that misbehave."""
+
+import copy
+import json
+import socket
+import time
+from contextlib import ExitStack
+from datetime import datetime, timezone
+
+import pytest
+
+from support import cluster, product
+from support.agent import agent, wait_for
+from support.terminal import DOWN, END, ENTER, ESCAPE, Terminal
+
+
+@pytest.fixture(scope="module")
+def agents():
+    with ExitStack() as stack:
+        started = {
+            scenario: stack.enter_context(agent(f"--demo={scenario}", on_socket=scenario == "gpu-lost"))
+            for scenario in ("healthy", "cpu-quota-throttled", "gpu-lost")
+        }
+        for name in "cpu-quota-throttled", "gpu-lost":
+            wait_for(lambda: name in product.alarms(started[name].report()), name)
+        yield started
+
+
+@pytest.fixture
+def silent():
+    """Takes connections, and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f"127.0.0.1:{server.getsockname()[1]}"
+
+
+def fleet(*hosts, options=()):
+    result = product.run("fleet", "--hosts", ",".join(hosts), "--json", "--timeout=20s", *options)
+    return result.returncode, json.loads(result.stdout)
+
+
+def statuses(parsed):
+    return [(node["address"], node["verdict"]["status"]) for node in parsed["nodes"]]
+
+
+def test_worst_node_comes_first_and_sets_the_exit_code(agents):
+    healthy, starved, lost = (one.address for one in agents.values())
+    code, parsed = fleet(f"http://{healthy}", starved, lost)
+    assert (code, parsed["verdict"]["status"]) == (2, "critical")
+    assert statuses(parsed) == [(lost, "critical"), (starved, "warning"), (f"http://{healthy}", "ok")]
+    assert [cause["name"] for cause in parsed["causes"]][0] == "gpu-lost"
+    assert parsed["nodes"][1]["hints"][0]["evidence"] and parsed["nodes"][2]["gpus"]
+    assert (fleet(healthy, starved)[0], fleet(healthy)[0]) == (1, 0)
+
+
+def test_text_groups_nodes_by_cause(agents):
+    text = product.run("fleet", "--hosts", ",".join(one.address for one in agents.values()), "--timeout=20s").stdout
+    assert text.startswith("CRITICAL: 2 of 3 nodes need attention")
+    assert text.index("[critical] gpu-lost") < text.index("[warning] cpu-quota-throttled") < text.index("[ok] 1 node")
+
+
+def test_ignore_and_only_hardware_apply(agents):
+    starved, lost = agents["cpu-quota-throttled"].address, agents["gpu-lost"].address
+    assert fleet(starved, options=["--only", "hardware"])[0] == 0
+    assert fleet(starved, options=["--ignore", "cpu-quota-throttled"])[0] == 0
+    assert fleet(starved, lost, options=["--only", "hardware"])[0] == 2
+
+
+def test_a_silent_node_is_unknown(agents, silent):
+    code, parsed = fleet(silent, agents["healthy"].address, options=["--timeout=3s"])
+    assert (code, [status for _, status in statuses(parsed)]) == (3, ["unknown", "ok"])
+    assert parsed["nodes"][0]["host"] == silent and parsed["nodes"][0]["gpus"] == []
+
+
+def test_a_token_is_sent_and_a_password_is_never_shown(tmp_path):
+    (tmp_path / "token").write_text("a-long-enough-secret-token\n")
+    with agent("--demo=healthy", token="a-long-enough-secret-token") as guarded:
+        assert fleet(guarded.address, options=["--token-file", tmp_path / "token"])[1]["nodes"][0]["gpus"]
+        code, parsed = fleet(f"http://me:hunter2@{guarded.address}")
+    assert code == 3 and "--token-file" in parsed["nodes"][0]["verdict"]["headline"]
+    assert "hunter2" not in json.dumps(parsed)
+
+
+def test_a_file_of_hosts(agents, tmp_path):
+    (tmp_path / "hosts").write_text(f"# rack 1\n{agents['healthy'].address} slots=8\n{tmp_path}/gone[1-2].sock\n")
+    parsed = product.report("fleet", "--hosts", tmp_path / "hosts", "--timeout=20s")
+    assert [node["host"] for node in parsed["nodes"][:2]] == [f"{tmp_path}/gone1.sock", f"{tmp_path}/gone2.sock"]
+    assert parsed["counts"] == {"ok": 1, "warning": 0, "critical": 0, "unknown": 2}
+
+
+def replica(report, host, ago=0):
+    report = copy.deepcopy(report)
+    report.update(host=host, ts=datetime.fromtimestamp(time.time() - ago, timezone.utc).isoformat())
+    return report
+
+
+def test_an_old_report_is_not_fresh(agents):
+    body = json.dumps(replica(agents["healthy"].report(), "frozen", ago=600)).encode()
+    with cluster.serving(lambda _: (200, body)) as server:
+        code, parsed = fleet(cluster.address(server))
+    assert code == 3 and "10m old" in parsed["nodes"][0]["verdict"]["headline"]
+
+
+@pytest.mark.parametrize("answer", [(200, b"<html>"), (200, b'{"gpus": 7}'), (200, b"[" * 100000), (500, b"\033[2J")])
+def test_nonsense_is_unknown(answer):
+    with cluster.serving(lambda _: answer) as server:
+        result = product.run("fleet", "--hosts", cluster.address(server), "--timeout=20s")
+    assert result.returncode == 3 and "No report" in result.stdout and "\033" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    "args, said",
+    [
+        ([], "either --hosts"),
+        (["--hosts", "/none", "--prometheus", "/none"], "either --hosts"),
+        (["--hosts", "/none", "--at", "-1h"], "--at needs --prometheus"),
+        (["--prometheus", "/none", "--at", "soon"], "'soon' is not a time"),
+        (["--prometheus", "/none", "--at", "2200-01-01"], "in the future"),
+        (["--hosts", "/none[3-1]"], "runs backwards"),
+        (["--hosts", "@/none"], "cannot read /none"),
+    ],
+)
+def test_bad_usage_is_named(args, said):
+    result = product.run("fleet", *args)
+    assert result.returncode == 3 and said in result.stderr
+
+
+def test_screen_shows_the_others_while_one_is_silent_and_opens_a_node(agents, silent):
+    hosts = ",".join([silent, *(one.address for one in agents.values())])
+    with Terminal("fleet", "--hosts", hosts, "--timeout=10m", size=(120, 30)) as screen:
+        screen.wait_for("1 critical", "1 warning", "1 ok", "Waiting for its answer", "AGE")
+        screen.press(DOWN, ENTER)
+        screen.wait_for("connected", "cpu-quota-throttled", "PID")
+        screen.press("q")
+        screen.wait_for("gpuwhy fleet", f"· {agents['cpu-quota-throttled'].address}")
+        screen.press("/", "GPU-LOST", ENTER)
+        screen.wait_gone("Waiting for its answer")
+        screen.press(ESCAPE)
+        screen.wait_for("Waiting for its answer")
+        screen.press("q")
+        assert screen.wait_for_exit() == 0 and screen.is_restored()
+
+
+def test_screen_scrolls_refreshes_and_fits_any_size(agents):
+    report, dead = agents["healthy"].report(), set()
+
+    def answer(request):
+        name = request.path.split("/")[1]
+        return (500, b"") if name in dead else (200, json.dumps(replica(report, name)).encode())
+
+    with cluster.serving(answer) as server:
+        with Terminal("fleet", "--hosts", f"http://{cluster.address(server)}/n[01-40]", "--timeout=20s") as screen:
+            screen.wait_for("40 ok", "n01")
+            screen.press(END)
+            screen.wait_for("> n40")
+            dead.add("n40")
+            screen.wait_for("1 unknown", "> n40", "No report")
+            for size in (1, 1), (20, 3), (40, 9), (200, 60):
+                screen.resize(*size)
+                screen.watch(0.1)
+            screen.wait_for("n01", "n39", "q quit")
