@@ -118,6 +118,7 @@ static void put_job(struct buffer *out, const struct snapshot *snapshot, const s
     put_text(out, "kind", job_kind_names[job->kind]);
     put_text(out, "runtime", job->runtime);
     put_text(out, "namespace", job->pod_namespace);
+    put_text(out, "pod_container", job->pod_container);
     put_text(out, "cgroup", job->cgroup);
     put_id(out, "pid", job->pid);
     put_gpu_set(out, "gpus", &job->gpus);

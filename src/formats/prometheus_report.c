@@ -41,6 +41,7 @@ struct workload workload_of(const struct snapshot *snapshot, const struct job *j
             workload.slurm_job = proc->slurm_job[0] ? proc->slurm_job : workload.slurm_job;
         }
     }
+    workload.container = job->pod_container[0] ? job->pod_container : workload.container;
     return workload;
 }
 

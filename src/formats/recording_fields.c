@@ -65,6 +65,7 @@ static const struct field proc_fields[] = {
 static const struct field job_fields[] = {
     { AT("id", id, FIELD_TEXT) }, { AT("name", name, FIELD_TEXT) }, { AT("user", user, FIELD_TEXT) },
     { NAME("kind", kind, job_kind_names) }, { AT("runtime", runtime, FIELD_TEXT) },
+    { AT("pod_container", pod_container, FIELD_TEXT) },
     { AT("namespace", pod_namespace, FIELD_TEXT) }, { AT("cgroup", cgroup, FIELD_TEXT) }, { AT("pid", pid, FIELD_INT) },
     { AT("gpus", gpus, FIELD_GPU_SET) }, { AT("allocated_gpus", allocated, FIELD_GPU_SET) },
     { AT("quota_cgroup", quota_cgroup, FIELD_TEXT) }, { AT("cpu_list", cpu_list, FIELD_TEXT) },

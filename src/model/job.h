@@ -37,6 +37,7 @@ struct job {
     enum job_kind kind;
     const char *runtime; /* "docker", "podman", "containerd", "cri-o", "lxc" */
     const char *pod_namespace;
+    const char *pod_container; /* the name that a pod gives the container of its oldest GPU process */
     const char *cgroup;
     const char *quota_cgroup;   /* the one that JOB_CPU_QUOTA is set on */
     const char *cpu_list;       /* the CPUs that JOB_CPUS_ALLOWED counts: "0-3,8" */

@@ -143,6 +143,7 @@ struct job *snapshot_add_job(struct snapshot *snapshot, const char *id)
     job->id = snapshot_text(snapshot, id);
     job->id_hash = text_hash(job->id);
     job->name = job->user = job->runtime = job->pod_namespace = job->cgroup = job->quota_cgroup = "";
+    job->pod_container = "";
     job->cpu_list = job->busiest_thread = job->rival = job->waits_on = "";
     metric_set_unknown(job->value, JOB_METRIC_COUNT);
     return job;

@@ -15,6 +15,7 @@ enum {
     MOST_HEADER_BYTES = 8 * 1024,
     MOST_BODY_BYTES = 1024,
     MOST_UNREAD_BYTES = 16 * 1024, /* evhttp goes on reading, without limit, while a reply waits to be taken */
+    MOST_BYTES_A_WRITE = 256 * 1024, /* a scrape in one call, where libevent would take ten */
     ACCEPT_PAUSE_US = 100 * 1000,
 };
 
@@ -155,6 +156,7 @@ static struct bufferevent *on_accept(struct event_base *base, void *argument)
     };
     if (!connection->stream || !connection->deadline)
         abort();
+    bufferevent_set_max_single_write(connection->stream, MOST_BYTES_A_WRITE);
     bufferevent_incref(connection->stream);
     connection->watch = evbuffer_add_cb(bufferevent_get_input(connection->stream), on_input, connection);
     *APPEND(door->connections, door->count) = connection;

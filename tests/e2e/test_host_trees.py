@@ -102,6 +102,7 @@ def test_containers_are_named_from_their_runtimes_files(tree, driver):
 @pytest.mark.parametrize("clue", ["pods", "containers", "bundle", "environment", "none"])
 def test_a_pod_is_named_from_any_clue(tree, driver, clue):
     annotations = {"io.kubernetes.cri.sandbox-name": "llama-0", "io.kubernetes.cri.sandbox-namespace": "team"}
+    annotations["io.kubernetes.cri.container-name"] = "main"
     files = {
         "pods": f"var/log/pods/team_llama-0_{UID}/main/0.log",
         "containers": f"var/log/containers/llama-0_team_main-{ID}.log",
@@ -115,6 +116,7 @@ def test_a_pod_is_named_from_any_clue(tree, driver, clue):
     name = UID if clue == "none" else "llama-0"
     assert (report["procs"][0]["pod"], report["jobs"][0]["name"]) == (name, f"pod/{name}")
     assert (report["jobs"][0]["namespace"] or "") == ("team" if clue in files else "")
+    assert report["jobs"][0]["pod_container"] == ("main" if clue in ("containers", "bundle") else None)
 
 
 def test_an_opaque_slurm_id_is_replaced_by_the_jobs_number(tree, driver):

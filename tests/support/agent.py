@@ -63,8 +63,8 @@ class Agent:
         if not self.address.startswith("/"):
             return socket.create_connection(("127.0.0.1", self.port), PATIENCE)
         peer = socket.socket(socket.AF_UNIX)
+        peer.connect(self.address)  # with a timeout it would fail, rather than wait, when the queue is full
         peer.settimeout(PATIENCE)
-        peer.connect(self.address)
         return peer
 
     def get(self, path: str, headers: Optional[Mapping[str, str]] = None, method: str = "GET") -> Reply:

@@ -92,6 +92,7 @@ static struct job *job_like(struct snapshot *into, const struct job *job)
     copy->name = snapshot_text(into, job->name);
     copy->user = snapshot_text(into, job->user);
     copy->pod_namespace = snapshot_text(into, job->pod_namespace);
+    copy->pod_container = snapshot_text(into, job->pod_container);
     copy->kind = job->kind;
     copy->pid = job->pid;
     memcpy(copy->value, job->value, sizeof copy->value);

@@ -223,6 +223,7 @@ static void add_training_pod(struct stage *stage, const char *name, int gpus, co
     job->kind = JOB_POD;
     job->runtime = "containerd";
     job->pod_namespace = "research";
+    job->pod_container = "trainer";
     for (int i = 0; i < gpus; i++) {
         const int index = add_gpu(stage, &h100)->index;
 

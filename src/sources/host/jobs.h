@@ -14,7 +14,7 @@ struct tracked_job {
     double listing_due, listed_forks;
 
     /* Filled in by names.h and allocations.h. */
-    char owner_name[128], pod_namespace[72], slurm_number[24];
+    char owner_name[128], pod_namespace[72], pod_container[72], slurm_number[24];
     double naming_due;
     struct gpu_set allocated;
 

@@ -165,6 +165,7 @@ static void describe(struct host *host, const struct tracked_job *tracked, struc
         TEXT_FORMAT(name, "%s/%s", runtime[0] ? runtime : job_kind_names[tracked->owner.kind], tracked->owner_name);
         job->runtime = lead->owner.runtime;
         job->pod_namespace = snapshot_text(snapshot, tracked->pod_namespace);
+        job->pod_container = snapshot_text(snapshot, tracked->pod_container);
     }
     job->name = snapshot_text(snapshot, owned ? name : program_name(&host->processes, tracked));
     job->kind = tracked->owner.kind;

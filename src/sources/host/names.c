@@ -19,8 +19,9 @@ static bool name_pod_from_logs(struct tracked_job *job, const char *root, const 
 
     for (const char *first = NULL; !job->owner_name[0] && (first = os_dir_next(dir));) {
         const char *second = strchr(first, '_'), *third = second ? strchr(++second, '_') : NULL;
+        const char *id_at = third ? strstr(third, id) : NULL;
 
-        if (!third || !strstr(third, id))
+        if (!id_at)
             continue;
 
         const size_t first_length = (size_t)(second - first - 1), second_length = (size_t)(third - second);
@@ -29,6 +30,8 @@ static bool name_pod_from_logs(struct tracked_job *job, const char *root, const 
                    pod_first ? first_length : second_length);
         text_clean(job->pod_namespace, sizeof job->pod_namespace, pod_first ? second : first,
                    pod_first ? second_length : first_length);
+        if (pod_first && id_at > third + 1)
+            text_clean(job->pod_container, sizeof job->pod_container, third + 1, (size_t)(id_at - third - 2));
     }
     os_dir_close(dir);
     return job->owner_name[0];
@@ -37,14 +40,14 @@ static bool name_pod_from_logs(struct tracked_job *job, const char *root, const 
 static bool name_pod_from_bundle(struct tracked_job *job, const char *root, const char *container)
 {
     static const struct {
-        const char *path, *name, *pod_namespace;
+        const char *path, *name, *pod_namespace, *container;
     } bundles[] = {
         { "/run/containerd/io.containerd.runtime.v2.task/k8s.io/%s/config.json", "io.kubernetes.cri.sandbox-name",
-          "io.kubernetes.cri.sandbox-namespace" },
+          "io.kubernetes.cri.sandbox-namespace", "io.kubernetes.cri.container-name" },
         { "/run/k3s/containerd/io.containerd.runtime.v2.task/k8s.io/%s/config.json", "io.kubernetes.cri.sandbox-name",
-          "io.kubernetes.cri.sandbox-namespace" },
+          "io.kubernetes.cri.sandbox-namespace", "io.kubernetes.cri.container-name" },
         { "/run/containers/storage/overlay-containers/%s/userdata/config.json", "io.kubernetes.pod.name",
-          "io.kubernetes.pod.namespace" },
+          "io.kubernetes.pod.namespace", "io.kubernetes.container.name" },
     };
     char path[OS_PATH_SIZE];
 
@@ -56,6 +59,7 @@ static bool name_pod_from_bundle(struct tracked_job *job, const char *root, cons
 
         TEXT_COPY(job->owner_name, json_file_text(annotations, bundles[i].name));
         TEXT_COPY(job->pod_namespace, json_file_text(annotations, bundles[i].pod_namespace));
+        TEXT_COPY(job->pod_container, json_file_text(annotations, bundles[i].container));
         json_decref(bundle);
     }
     return job->owner_name[0];
@@ -71,9 +75,10 @@ static void name_pod(struct tracked_job *job, struct reader *reader)
     const char *container = job->lead->identity.owner.container;
     char node_name[128];
 
-    if (name_pod_from_logs(job, reader->root, "/var/log/pods", job->owner.pod_uid, false) ||
-        name_pod_from_logs(job, reader->root, "/var/log/containers", container, true) ||
-        name_pod_from_bundle(job, reader->root, container))
+    /* The last does not name the container. */
+    if (name_pod_from_logs(job, reader->root, "/var/log/containers", container, true) ||
+        name_pod_from_bundle(job, reader->root, container) ||
+        name_pod_from_logs(job, reader->root, "/var/log/pods", job->owner.pod_uid, false))
         return;
 
     const char *host_name = variable_of(job->lead, reader, "HOSTNAME");

@@ -4,5 +4,5 @@
 #include "sources/host/jobs.h"
 #include "sources/host/users.h"
 
-/* Fills the job's owner_name, pod_namespace and slurm_number. Where no name is found an id stands in, until one is. */
+/* Fills the job's owner_name, slurm_number and what its pod is called. Where no name is found an id stands in. */
 void names_find(struct tracked_job *job, struct reader *reader, struct users *users);
