@@ -5,6 +5,7 @@
 #include "cli/token.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/heap.h"
 #include "os/interrupt.h"
 #include "serve/server.h"
 
@@ -156,6 +157,7 @@ int command_agent(const struct options *options)
 
     if (options->agent)
         return fail_with("an agent serves its own machine, so it does not take --agent");
+    os_heap_keep_small();
     agent.content =
         content_new((struct content_config){ .interval = options->interval, .dcgm_names = options->dcgm_names });
     if ((options->once || open_server(&agent)) && open_monitor(&agent)) {

@@ -14,7 +14,7 @@
 enum {
     MOST_HEADER_BYTES = 8 * 1024,
     MOST_BODY_BYTES = 1024,
-    MOST_UNREAD_BYTES = 16 * 1024, /* evhttp goes on reading, without limit, while a reply waits to be taken */
+    MOST_UNREAD_BYTES = 16 * 1024,   /* evhttp goes on reading, without limit, while a reply waits to be taken */
     MOST_BYTES_A_WRITE = 256 * 1024, /* a scrape in one call, where libevent would take ten */
     ACCEPT_PAUSE_US = 100 * 1000,
 };
@@ -56,22 +56,34 @@ static void enter(struct connection *connection, enum phase phase)
     evtimer_add(connection->deadline, &(struct timeval){ .tv_sec = patience_s[phase] });
 }
 
-static void forget(struct evhttp_connection *http, void *argument)
+static void forget(struct door *door, size_t position)
 {
-    struct connection *connection = argument;
-    struct door *door = connection->door;
+    struct connection *connection = door->connections[position];
 
-    (void)http;
-    for (size_t i = 0; i < door->count; i++) {
-        if (door->connections[i] == connection) {
-            door->connections[i] = door->connections[--door->count];
-            break;
-        }
-    }
+    door->connections[position] = door->connections[--door->count];
     evbuffer_remove_cb_entry(bufferevent_get_input(connection->stream), connection->watch);
     bufferevent_decref(connection->stream);
     event_free(connection->deadline);
     free(connection);
+}
+
+/* The count, for one that is not there. */
+static size_t position_of(const struct door *door, const struct evhttp_connection *http)
+{
+    size_t position = 0;
+
+    while (position < door->count && door->connections[position]->http != http)
+        position++;
+    return position;
+}
+
+static void on_close(struct evhttp_connection *http, void *argument)
+{
+    struct door *door = argument;
+    const size_t position = position_of(door, http);
+
+    if (position < door->count)
+        forget(door, position);
 }
 
 static void drop(struct connection *connection)
@@ -79,7 +91,7 @@ static void drop(struct connection *connection)
     struct evhttp_connection *http = connection->http;
 
     evhttp_connection_set_closecb(http, NULL, NULL);
-    forget(http, connection);
+    on_close(http, connection->door);
     evhttp_connection_free(http);
 }
 
@@ -112,10 +124,10 @@ static void adopt_newcomers(struct door *door)
         bufferevent_getcb(connection->stream, NULL, NULL, NULL, &http);
         connection->http = http;
         if (http) {
-            evhttp_connection_set_closecb(http, forget, connection);
+            evhttp_connection_set_closecb(http, on_close, door);
             enter(connection, PHASE_REQUEST);
         } else {
-            forget(NULL, connection);
+            forget(door, i);
         }
     }
 }
@@ -189,16 +201,14 @@ static void on_reply_taken(struct evhttp_request *request, void *connection)
 static void on_request(struct evhttp_request *request, void *argument)
 {
     struct door *door = argument;
-    const struct evhttp_connection *http = evhttp_request_get_connection(request);
+    const size_t position = position_of(door, evhttp_request_get_connection(request));
 
-    for (size_t i = 0; i < door->count; i++) {
-        struct connection *connection = door->connections[i];
+    if (position < door->count) {
+        struct connection *connection = door->connections[position];
 
-        if (connection->http == http) {
-            connection->turn = door->turns++;
-            enter(connection, PHASE_REPLY);
-            evhttp_request_set_on_complete_cb(request, on_reply_taken, connection);
-        }
+        connection->turn = door->turns++;
+        enter(connection, PHASE_REPLY);
+        evhttp_request_set_on_complete_cb(request, on_reply_taken, connection);
     }
     door->handle(request, door->context);
 }

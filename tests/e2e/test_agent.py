@@ -153,7 +153,9 @@ def test_it_serves_under_gputui_agents_name(tmp_path):
 
 
 def test_the_usual_socket_is_in_the_runtime_folder(tmp_path):
-    done = product.run("agent", "--demo", "--for", "100ms", "--interval", "50ms", env={"XDG_RUNTIME_DIR": str(tmp_path)})
+    done = product.run(
+        "agent", "--demo", "--for", "100ms", "--interval", "50ms", env={"XDG_RUNTIME_DIR": str(tmp_path)}
+    )
     assert (done.returncode, done.stderr) == (0, f"gpuwhy: listening on {tmp_path}/gpuwhy.sock\n")
 
 

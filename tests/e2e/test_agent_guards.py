@@ -44,6 +44,13 @@ def test_readings_need_the_token():
         assert TOKEN not in node.log()
 
 
+def test_every_address_is_served_with_a_token_or_with_leave():
+    with agent(*DEMO, "--listen", "0.0.0.0:0", token=TOKEN) as node:
+        assert (node.get("/metrics").status, node.get("/metrics", {}).status) == (200, 401)
+    with agent(*DEMO, "--listen", "0.0.0.0:0", "--no-auth") as node:
+        assert node.get("/metrics", {"Host": "node-17.example"}).status == 200
+
+
 def test_the_socket_needs_the_token_only_when_it_is_all_there_is(tmp_path):
     with agent(*DEMO, token=TOKEN, on_socket=True) as node:
         assert node.get("/metrics", {}).status == 401

@@ -20,7 +20,9 @@ static void check_address(const char *text, const char *host, int port)
 
 TEST(either_part_of_an_address_may_be_left_out)
 {
-    static const char *const wrong[] = { ":", "a:", "a:-1", "a:65536", "a:99999999999999999999", "[]:1", "[::1]x", "[" };
+    static const char *const wrong[] = {
+        ":", "a:", "a:-1", "a:65536", "a:99999999999999999999", "[]:1", "[::1]x", "["
+    };
     struct address address;
 
     check_address("0.0.0.0:9400", "0.0.0.0", 9400);
