@@ -70,14 +70,24 @@ static const struct apple_client *find_client(const struct apple_clients *client
     return NULL;
 }
 
+/* All the time of a client that has just opened is new, but not that of an old one that a walk missed. */
+static double earlier_total(const struct apple_clients *before, const struct apple_client *known, uint64_t id)
+{
+    if (known)
+        return known->has_usage ? known->total_ns : NAN;
+    return id > before->newest_id && !before->missed_some ? 0 : NAN;
+}
+
 /* Gains are taken client by client, as a process's sum falls whenever one of its clients closes. */
 static bool add_client(void *context, io_object entry)
 {
     struct walk *walk = context;
     uint64_t id = 0;
 
-    if (walk->api->IORegistryEntryGetRegistryEntryID(entry, &id) != 0)
+    if (walk->api->IORegistryEntryGetRegistryEntryID(entry, &id) != 0) {
+        walk->now.missed_some = true;
         return false;
+    }
 
     const struct apple_client *known = find_client(walk->before, id);
     struct apple_client client =
@@ -90,8 +100,7 @@ static bool add_client(void *context, io_object entry)
         client.kind = kind_of(client.pid);
     read_usage(walk->api, entry, &client);
 
-    /* All the time of a client that has just opened is new, but not that of an old one that a walk missed. */
-    const double earlier = known ? known->total_ns : id > walk->before->newest_id ? 0 : NAN;
+    const double earlier = earlier_total(walk->before, known, id);
 
     client.gained_ns = client.total_ns >= earlier ? client.total_ns - earlier : NAN;
     *APPEND(walk->now.all, walk->now.count) = client;

@@ -18,6 +18,7 @@ struct apple_clients {
     struct apple_client *all;
     size_t count;
     uint64_t newest_id;
+    bool missed_some;
     double walked_at; /* 0 unless the previous walk succeeded */
 };
 
