@@ -64,6 +64,9 @@ endif()
 
 add_executable(gpuwhy src/cli/main.c)
 target_link_libraries(gpuwhy PRIVATE core)
+if(WIN32)
+  include(cmake/windows.cmake)
+endif()
 
 if(GPUWHY_TESTS)
   enable_testing()

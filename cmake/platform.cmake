@@ -2,7 +2,10 @@
 # What these lists do not name is built everywhere. A name is a folder of src, or a file without its ".c".
 set(Linux_PARTS os/posix os/linux sources/nvml sources/drm sources/dump sources/host sources/kernel_log)
 set(Darwin_PARTS os/posix os/macos sources/apple sources/plain_host)
-set(Windows_PARTS os/windows sources/nvml sources/windows sources/plain_host)
+set(Windows_PARTS os/windows sources/nvml sources/windows sources/plain_host cli/windows)
+# What only `run` uses. A name may be a regular expression.
+list(APPEND Linux_PARTS "cli/run(_[a-z_]+)?")
+list(APPEND Darwin_PARTS "cli/run(_[a-z_]+)?")
 
 if(NOT DEFINED ${CMAKE_SYSTEM_NAME}_PARTS)
   message(FATAL_ERROR "gpuwhy runs on Linux, macOS and Windows, and not on ${CMAKE_SYSTEM_NAME}")

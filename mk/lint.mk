@@ -5,7 +5,7 @@ C_FILES = $(shell $(OURS) '*.c' '*.h')
 PYTHON_FILES = $(shell $(OURS) '*.py')
 SHELL_FILES = $(shell $(OURS) scripts .ci | xargs grep -ls '^#!/bin/sh')
 # FILES="a.c b.c" narrows clang-tidy, which is the slow part.
-FILES ?= $(filter-out src/os/macos/% src/os/windows/%,$(filter %.c,$(C_FILES)))
+FILES ?= $(filter-out src/os/macos/% src/os/windows/% tests/windows/% %/windows.c src/cli/windows/%,$(filter %.c,$(C_FILES)))
 
 web/node_modules: web/package-lock.json
 	@command -v npm >/dev/null || scripts/install-packages node

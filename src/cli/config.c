@@ -2,7 +2,7 @@
 
 #include "model/alloc.h"
 #include "model/text.h"
-#include "os/file.h"
+#include "os/state_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,16 +12,6 @@
 enum { LARGEST_FILE = 64 * 1024, MOST_WARNINGS = 5 };
 
 static const char blanks[] = " \t\r";
-
-static void default_path(char *out, size_t size)
-{
-    const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-
-    if (xdg && xdg[0] == '/')
-        snprintf(out, size, "%s/gpuwhy/config", xdg);
-    else
-        snprintf(out, size, "%s/.config/gpuwhy/config", home ? home : "");
-}
 
 static char *trimmed(char *text)
 {
@@ -120,7 +110,8 @@ bool config_load(struct options *options, char *error, size_t size)
     char usual[OS_PATH_SIZE];
     const char *path = options->config ? options->config : usual;
 
-    default_path(usual, sizeof usual);
+    if (!options->config && !os_config_path(usual))
+        return true;
     options->config_text = alloc_resized(NULL, LARGEST_FILE + 2, 1);
 
     const long length = os_read(options->config_text, LARGEST_FILE + 2, "", "%s", path);

@@ -9,7 +9,11 @@ struct os_signal {
     int number;
 };
 
+#ifdef _WIN32
+enum { OS_SIGNAL_COUNT = 3 };
+#else
 enum { OS_SIGNAL_COUNT = 6 };
+#endif
 /* The gentlest way to end a process is first. */
 extern const struct os_signal os_signals[OS_SIGNAL_COUNT];
 

@@ -79,7 +79,7 @@ static struct seat *seat_for(struct roster *roster, const struct source *source,
 
         if (seat->source == source && !seat->listed && !found && holds(seat, device))
             found = seat;
-        if (seat->source != source && seat->listed && device->identity.pci[0] &&
+        if (seat->source != source && !source->join && seat->listed && device->identity.pci[0] &&
             text_equal(best_identity(seat)->pci, device->identity.pci))
             return NULL;
     }

@@ -152,6 +152,9 @@ static struct snapshot *merge(const struct sampler *sampler)
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         write_source(&sampler->surveyors[i], snapshot);
     roster_write(sampler->roster, snapshot);
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        if (sources[i]->join)
+            sources[i]->join(snapshot);
     return snapshot;
 }
 

@@ -41,9 +41,14 @@ struct source {
      * instances with a gpu_index of 0. NULL for a source without devices.
      */
     void (*read)(void *self, void *handle, struct snapshot *out, struct pulse *pulse);
+    /*
+     * For a source that adds to what an earlier one reads of the same cards: all its devices are read, and this then
+     * makes each card appear once. It must not block. May be NULL.
+     */
+    void (*join)(struct snapshot *merged);
     /* Called only when no other call is under way. */
     void (*close)(void *self);
 };
 
-/* Where two list the same PCI address, the earlier one's device is used. */
+/* Where two list the same PCI address, the earlier one's device is used, unless the later one joins them. */
 extern const struct source nvml_source, drm_source, kernel_log_source, apple_source, windows_source;

@@ -1,18 +1,14 @@
 /* Loads the script, and does what every call has in common. */
 #include "script.h"
 
-#include <fcntl.h>
-#include <fnmatch.h>
+#include "platform.h"
+
 #include <math.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { TALLY_SLOTS = 256, TALLY_GPUS = 64, FAULT_SLOTS = 1024 };
 
@@ -32,37 +28,10 @@ static const char *const reading_names[READING_COUNT] = {
 #undef READING
 };
 
-static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 static struct control *control;
 static const struct script *loaded;
 static uint64_t loaded_edition;
 static char handles[MAX_GPUS][1 + MAX_MIGS];
-
-static double seconds_on(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-double seconds_now(void)
-{
-    return seconds_on(CLOCK_MONOTONIC);
-}
-
-unsigned long long wall_microseconds(void)
-{
-    return (unsigned long long)(seconds_on(CLOCK_REALTIME) * 1e6);
-}
-
-void pause_for(double seconds)
-{
-    struct timespec left = { .tv_sec = (time_t)seconds, .tv_nsec = (long)(fmod(seconds, 1) * 1e9) };
-
-    while (nanosleep(&left, &left) != 0)
-        continue;
-}
 
 static void require(bool condition, const char *problem)
 {
@@ -149,23 +118,23 @@ static bool parse_line(struct script *script, char kind, const char *text)
     return gpu && ((kind == 'R' && parse_reading(gpu, text)) || (kind == 'M' && parse_mig(gpu, text)));
 }
 
-static int open_in_folder(const char *name, int flags)
+static FILE *open_in_folder(const char *name, const char *mode)
 {
     const char *folder = getenv("FAKE_NVML");
     char path[4096];
 
     snprintf(path, sizeof path, "%s/%s", folder ? folder : "", name);
 
-    const int fd = open(path, flags | O_CLOEXEC);
+    FILE *file = fopen(path, mode);
 
-    require(fd >= 0, "FAKE_NVML must name a folder made by tests/support/driver.py");
-    return fd;
+    require(file, "FAKE_NVML must name a folder made by tests/support/driver.py");
+    return file;
 }
 
 static const struct script *load_script(void)
 {
     struct script *script = grown(NULL, 0, sizeof *script);
-    FILE *file = fdopen(open_in_folder("script", O_RDONLY), "r");
+    FILE *file = open_in_folder("script", "rb");
     char line[512];
 
     while (fgets(line, sizeof line, file))
@@ -177,13 +146,13 @@ static const struct script *load_script(void)
 
 static const struct script *current_script(void)
 {
-    pthread_mutex_lock(&loading);
+    lock_script();
     if (!control) {
-        const int fd = open_in_folder("control", O_RDWR);
+        FILE *file = open_in_folder("control", "r+b");
 
-        control = mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        require(control != MAP_FAILED, "cannot map the control file");
-        close(fd);
+        control = map_shared(file, sizeof *control);
+        require(control, "cannot map the control file");
+        fclose(file);
     }
     if (!loaded || loaded_edition != control->edition) {
         loaded_edition = control->edition;
@@ -192,7 +161,7 @@ static const struct script *current_script(void)
 
     const struct script *script = loaded;
 
-    pthread_mutex_unlock(&loading);
+    unlock_script();
     return script;
 }
 
@@ -234,7 +203,7 @@ struct call call_begin(const char *name, int gpu)
     for (size_t i = 0; i < call.script->fault_count && call.result == NV_SUCCESS; i++) {
         const struct fault *fault = &call.script->faults[i];
 
-        if ((fault->gpu != NO_GPU && fault->gpu != gpu) || fnmatch(fault->calls, name, 0) != 0)
+        if ((fault->gpu != NO_GPU && fault->gpu != gpu) || !matches_pattern(fault->calls, name))
             continue;
         if (fault->times && played[fault->id % FAULT_SLOTS]++ >= fault->times)
             continue;

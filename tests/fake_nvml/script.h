@@ -10,7 +10,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
 #define EXPORTED __attribute__((visibility("default")))
+#endif
 #define FUNCTION(symbol, ...) EXPORTED nv_result symbol(__VA_ARGS__);
 #include "sources/nvml/functions.def"
 #undef FUNCTION

@@ -7,6 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool os_config_path(char out[OS_PATH_SIZE])
+{
+    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+
+    if (config && config[0] == '/')
+        return snprintf(out, OS_PATH_SIZE, "%s/gpuwhy/config", config) < OS_PATH_SIZE;
+    return home && snprintf(out, OS_PATH_SIZE, "%s/.config/gpuwhy/config", home) < OS_PATH_SIZE;
+}
+
 bool os_state_path(char out[OS_PATH_SIZE], const char *name)
 {
     const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");

@@ -5,9 +5,14 @@
 #include <limits.h>
 #include <math.h>
 
+#ifdef _WIN32
+/* In System32, or with old drivers under Program Files. */
+static const char *const library_names[] = { "nvml.dll", "NVIDIA Corporation\\NVSMI\\nvml.dll" };
+#else
 /* Under WSL only its own copy works, and a distribution's may come first in the search. The bare name may be a stub. */
 static const char *const library_names[] = { "/usr/lib/wsl/lib/libnvidia-ml.so.1", "libnvidia-ml.so.1",
                                              "libnvidia-ml.so" };
+#endif
 
 bool api_load(struct api *api)
 {

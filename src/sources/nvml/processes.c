@@ -233,6 +233,12 @@ bool processes_compute(const struct card *card)
     return false;
 }
 
+/* Under WDDM, which shows in that no memory is told, every program with a window is on the compute list too. */
+static bool only_draws(const struct process *process)
+{
+    return process->lists == 1U << LIST_GRAPHICS || (process->lists & 1U << LIST_GRAPHICS && isnan(process->vram_mb));
+}
+
 void processes_present(const struct card *card, struct snapshot *out)
 {
     const struct processes *processes = &card->at.processes;
@@ -242,7 +248,7 @@ void processes_present(const struct card *card, struct snapshot *out)
         const struct process *process = &processes->items[i];
         struct proc *proc = snapshot_add_proc(out, (int)process->pid, 0);
 
-        proc->kind = process->lists == 1U << LIST_GRAPHICS ? PROC_GRAPHICS : PROC_COMPUTE;
+        proc->kind = only_draws(process) ? PROC_GRAPHICS : PROC_COMPUTE;
         proc->mig_instance = gpu->value[GPU_MIG] == 1 ? process->instance : -1;
         proc->value[PROC_VRAM] = process->vram_mb;
         proc->value[PROC_UTIL] = process->util_pct;

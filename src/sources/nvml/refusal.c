@@ -9,6 +9,12 @@
 
 #define CONTROL_DEVICE "/dev/nvidiactl"
 
+#ifdef _WIN32
+static const bool on_windows = true;
+#else
+static const bool on_windows = false;
+#endif
+
 /* "535.261.03"; empty when unknown. */
 struct version {
     char text[32];
@@ -165,12 +171,35 @@ static bool is_access_revoked(nv_result failure, const struct bus *bus, enum os_
            (failure == NV_ERROR_UNKNOWN && access != DEVICE_USABLE);
 }
 
+static void explain_on_windows(struct source_status *status, nv_result failure)
+{
+    if (failure == NV_ERROR_LIBRARY_NOT_FOUND) {
+        say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "no NVIDIA driver is installed (nvml.dll was not found)",
+            "If this machine has an NVIDIA GPU, install its driver.");
+    } else if (failure == NV_ERROR_DRIVER_NOT_LOADED || failure == NV_ERROR_GPU_NOT_FOUND) {
+        say(status, SOURCE_ABSENT, SOURCE_FAULT_NONE, "NVIDIA's driver is not running, or lists no GPU",
+            "If one is fitted, see whether Device Manager shows it as enabled.");
+    } else if (result_denied(failure)) {
+        say(status, SOURCE_DENIED, SOURCE_FAULT_NONE, "NVIDIA's driver refuses this user",
+            "Run gpuwhy as an administrator. A laptop that has switched its GPU off answers so too.");
+    } else if (failure == NV_ERROR_LIB_RM_VERSION_MISMATCH) {
+        say(status, SOURCE_FAILED, SOURCE_VERSION_MISMATCH, "nvml.dll and the running driver do not match",
+            "Restart Windows. If that does not help, reinstall the driver.");
+    } else {
+        say(status, SOURCE_FAILED, failure == NV_ERROR_FUNCTION_NOT_FOUND ? SOURCE_FAULT_NONE : SOURCE_DRIVER_STUCK, "",
+            "Look for nvlddmkm in Event Viewer's System log, then restart Windows or reinstall the driver.");
+        TEXT_FORMAT(status->detail, "NVIDIA's driver fails before it lists any GPU, with NVML error %u", failure);
+    }
+}
+
 void refusal_explain(struct source_status *status, nv_result failure, const struct api *api, const struct bus *bus,
                      const char *root)
 {
     const enum os_device_access access = os_device_access(root, CONTROL_DEVICE);
 
-    if (failure == NV_ERROR_LIB_RM_VERSION_MISMATCH) {
+    if (on_windows) {
+        explain_on_windows(status, failure);
+    } else if (failure == NV_ERROR_LIB_RM_VERSION_MISMATCH) {
         explain_mismatch(status, api, bus, root);
     } else if (is_access_revoked(failure, bus, access)) {
         say(status, SOURCE_DENIED, SOURCE_ACCESS_REVOKED,
