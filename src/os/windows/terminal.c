@@ -117,7 +117,7 @@ bool os_terminal_open(const char *enter, const char *leave)
     /* Elsewhere these tell what a terminal can show. Nothing sets them here. */
     setenv("LANG", "C.UTF-8", false);
     if (old)
-        setenv("TERM", "linux", true);
+        setenv("TERM", "xterm", true);
     setenv("COLORTERM", old ? "" : "truecolor", old != NULL);
     os_terminal_write(enter, strlen(enter));
     os_terminal_size(&known_columns, &known_rows);
