@@ -34,7 +34,8 @@ static bool is_folder(const char *path)
     struct os_file_info info;
 
     return !text_equal(path, "-") && path[0] &&
-           (path[strlen(path) - 1] == '/' || (os_describe_path(path, &info) && info.kind == OS_FILE_DIRECTORY));
+           (strchr(OS_PATH_SEPARATORS, path[strlen(path) - 1]) ||
+            (os_describe_path(path, &info) && info.kind == OS_FILE_DIRECTORY));
 }
 
 static bool open_folder(struct recording_writer *writer, const char *path, char *error, size_t size)

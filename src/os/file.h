@@ -9,6 +9,12 @@
 
 #define OS_PATH_FORMAT(at) __attribute__((format(printf, at, (at) + 1)))
 
+#ifdef _WIN32
+#define OS_PATH_SEPARATORS "/\\"
+#else
+#define OS_PATH_SEPARATORS "/"
+#endif
+
 enum { OS_PATH_SIZE = 1024 };
 
 /* A descriptor for reading that never blocks on opening, or -1. Keep it to re-read a file cheaply. */

@@ -210,7 +210,7 @@ class Driver(Faulty):
     """Keeps its files in folder/nvml. Run a program with env added to its environment.
 
     An older version lacks the symbols and fields that came later. without_symbols (shell patterns) and without_fields
-    (ids, or ALL_FIELDS) take away more.
+    (ids, or ALL_FIELDS) take away more. With library None, the caller installs one.
     """
 
     def __init__(
@@ -222,6 +222,7 @@ class Driver(Faulty):
         seed: int = 1,
         without_symbols: Iterable[str] = (),
         without_fields: Iterable[int] = (),
+        library: Optional[Path] = LIBRARY,
     ) -> None:
         super().__init__(self)
         self.folder = folder / "nvml"
@@ -236,7 +237,8 @@ class Driver(Faulty):
         first_unknown = min((first for since, first in FIELDS_SINCE.items() if release < since), default=256)
         self.without_fields = {*without_fields, *ALL_FIELDS[first_unknown:]}
         too_new = [pattern for since, patterns in SYMBOLS_SINCE.items() if release < since for pattern in patterns]
-        self._install_library([*without_symbols, *too_new])
+        if library:
+            self._install_library(library, [*without_symbols, *too_new])
         with open(self.folder / "control", "w+b") as control:
             control.truncate(EDITION.size + TALLY.size * TALLY_SLOTS)
             self.control = mmap.mmap(control.fileno(), 0)
@@ -244,16 +246,16 @@ class Driver(Faulty):
             self.add_gpu(card)
         self.publish()
 
-    def _install_library(self, hidden: list[str]) -> None:
+    def _install_library(self, library: Path, hidden: list[str]) -> None:
         """Copies the library. A symbol is hidden by misspelling its name there, so that dlsym cannot find it."""
 
         def spell(symbol: "re.Match[bytes]") -> bytes:
             hide = any(fnmatch.fnmatchcase(symbol[0].decode(), pattern) for pattern in hidden)
             return b"gone" + symbol[0][4:] if hide else symbol[0]
 
-        copy = self.folder / LIBRARY.name
+        copy = self.folder / library.name
         copy.unlink(missing_ok=True)
-        copy.write_bytes(re.sub(rb"nvml[A-Z]\w+(?=\0)", spell, LIBRARY.read_bytes()))
+        copy.write_bytes(re.sub(rb"nvml[A-Z]\w+(?=\0)", spell, library.read_bytes()))
 
     def add_gpu(self, card: Card, pci: Optional[str] = None) -> Gpu:
         gpu = Gpu(self, card, self.gpus_made, pci).set(**card.idle)

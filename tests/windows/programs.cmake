@@ -12,6 +12,8 @@ file(GLOB UNIT_FILES CONFIGURE_DEPENDS ${TESTS}/unit/*.c ${TESTS}/windows/test_*
 add_library(unit_support STATIC EXCLUDE_FROM_ALL)
 target_include_directories(unit_support PUBLIC ${TESTS}/unit)
 target_link_libraries(unit_support PUBLIC core cmocka)
+# cmocka's header declares its printing with Microsoft's formats, but it is built with mingw-w64's.
+target_compile_options(unit_support INTERFACE -Wno-format -Wno-format-security)
 foreach(source ${UNIT_FILES})
   get_filename_component(name ${source} NAME_WE)
   file(STRINGS ${source} obstacles REGEX "^#include [<\"](${UNPORTABLE})")
@@ -31,6 +33,8 @@ file(WRITE ${PROJECT_BINARY_DIR}/tests/units.txt "${UNIT_LIST}")
 function(add_scripted name)
   add_library(${name} SHARED EXCLUDE_FROM_ALL ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  # mingw-w64's isnan draws a false warning.
+  target_compile_options(${name} PRIVATE -Wno-float-conversion)
   target_link_options(${name} PRIVATE -static -fstack-protector)
   target_link_libraries(${name} PRIVATE shlwapi)
   add_dependencies(test-programs ${name})
