@@ -165,8 +165,8 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
 
     ADVICE(f,
            "Move data loading to workers (num_workers above 0), use larger batches, and cut launch overhead with "
-           "torch.compile or CUDA graphs. `py-spy top --pid %d` shows what the thread does.",
-           f->hint.pids[0]);
+           "torch.compile%s. `py-spy top --pid %d` shows what the thread does.",
+           text_equal(work->cards[0]->gpu->vendor, "apple") ? "" : " or CUDA graphs", f->hint.pids[0]);
     excuse_if_paced(f, q, work);
     excuse_if_unused(f, work, 0);
     cite_job(f, JOB_BUSIEST_THREAD, busiest, limit_of(q, T_PEGGED), "its busiest thread%s%s is busy %.0f%% of the time",

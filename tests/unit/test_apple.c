@@ -408,6 +408,18 @@ TEST(heat_is_blamed_only_when_it_holds_back_a_saturated_gpu)
     assert_contains(play.report->advice, "Mac");
 }
 
+TEST(heat_is_not_blamed_before_the_clock_is_known)
+{
+    set_usage(add_client(agx, "pid 200, Python"), 1);
+    set_busy(99);
+    fake_mac.thermal_pressure = 2;
+    for (int i = 0; i < 5; i++) {
+        fake_mac.residency[4] += 1000;
+        tick(1);
+        assert_null(play_hint(&play, "confirmed-throttle"));
+    }
+}
+
 TEST(pressure_on_unified_memory_is_blamed)
 {
     fake_host.memory_pressure = 2;
@@ -469,6 +481,7 @@ int main(void)
         ON_A_MAC(any_call_may_fail_without_a_crash_or_a_leak),
         ON_A_MAC(an_intel_mac_shows_both_its_gpus),
         ON_A_MAC(heat_is_blamed_only_when_it_holds_back_a_saturated_gpu),
+        ON_A_MAC(heat_is_not_blamed_before_the_clock_is_known),
         ON_A_MAC(pressure_on_unified_memory_is_blamed),
         ON_A_MAC(a_busy_application_is_no_starved_job),
         ON_A_MAC(the_process_table_is_sorted_by_use),

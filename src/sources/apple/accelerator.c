@@ -156,8 +156,10 @@ static void read_statistics(const struct accelerator *card, const struct framewo
 static void read_heat(double *value)
 {
     const double pressure = value[GPU_THERMAL_PRESSURE] = os_apple.thermal_pressure();
+    /* A first reading has no clock yet, and alone the pressure would blame a GPU that runs at full speed. */
+    const bool awaits_clock = pressure >= PRESSURE_HEAVY && isnan(value[GPU_CLOCK]) && !isnan(value[GPU_CLOCK_MAX]);
 
-    if (value[GPU_INTEGRATED] > 0 && !isnan(pressure))
+    if (value[GPU_INTEGRATED] > 0 && !isnan(pressure) && !awaits_clock)
         value[GPU_THROTTLE] = pressure >= PRESSURE_HEAVY && value[GPU_UTIL] >= SATURATED_PCT ? THROTTLE_SW_THERMAL : 0;
 }
 
