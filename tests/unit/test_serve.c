@@ -144,6 +144,23 @@ TEST(an_old_report_is_not_served_as_fresh)
     play_end(&play);
 }
 
+TEST(histories_get_only_a_share_of_the_time)
+{
+    struct content *content = content_new((struct content_config){ .interval = 1 });
+    struct history_query query = { .since = 0 };
+    struct play play;
+
+    play_begin(&play);
+    play_for(&play, "cpu-quota-throttled", 30, NULL);
+    content_publish(content, play.report, diagnoser_timeline(play.diagnoser), 100);
+    while (query.since > -1e6 && content_history(content, query, 100))
+        query.since--;
+    assert_null(content_history(content, query, 100));
+    assert_non_null(content_history(content, query, 200));
+    content_free(content);
+    play_end(&play);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +171,7 @@ int main(void)
         cmocka_unit_test(every_row_has_a_series_of_its_own),
         cmocka_unit_test(a_body_is_made_once_a_report_and_outlasts_it),
         cmocka_unit_test(an_old_report_is_not_served_as_fresh),
+        cmocka_unit_test(histories_get_only_a_share_of_the_time),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
