@@ -126,6 +126,8 @@ const struct option_row option_rows[] = {
       .help = "Write the samples, a row for each GPU and time; without OUT, to standard output" },
     { .name = "summary", MEMBER(summary, OPTION_TEXT), .value = "FILE", .only = "run", .not_in_file = true,
       .help = "Write the job's summary as JSON" },
+    { .name = "trace", MEMBER(trace, OPTION_TEXT), .value = "FILE", .only = "run", .not_in_file = true,
+      .help = "Trace the job's CUDA work, say why each gap is there, and write it for Perfetto" },
     { .name = "stacks", MEMBER(stacks, OPTION_TEXT), .value = "FILE", .only = "run", .not_in_file = true,
       .help = "Sample what the job's threads do, and write folded stacks for a flame graph" },
     { .name = "compare", MEMBER(compare, OPTION_FLAG), .only = "explain", .not_in_file = true,

@@ -36,7 +36,7 @@ struct options {
     double rotate_bytes, rotate_s, most_bytes;
 
     /* Runs. --record is kept in log. */
-    const char *summary, *stacks;
+    const char *summary, *stacks, *trace;
     bool compare;
 
     /* The agent. */

@@ -3,6 +3,7 @@
 #include "cli/monitor.h"
 #include "cli/run_output.h"
 #include "cli/run_stacks.h"
+#include "cli/run_trace.h"
 #include "diagnose/diagnoser.h"
 #include "diagnose/run_teller.h"
 #include "formats/secrets.h"
@@ -20,7 +21,7 @@
 static const double eager_s = 3, eager_interval = 0.2;
 /* How long the summary of a job that is over waits for the driver's first answer. */
 static const double first_answer_patience_s = 0.3;
-enum { OUTPUT_PATIENCE_S = 20, DEEPEST_TREE = 256 };
+enum { OUTPUT_PATIENCE_S = 20, TRACE_PATIENCE_S = 3600, DEEPEST_TREE = 256 };
 
 /* The keeper makes it, and the watcher goes on with a copy. */
 struct running {
@@ -30,6 +31,7 @@ struct running {
     struct os_watch watch;
     struct run_teller *teller;
     struct stacks *stacks; /* NULL unless they are sampled */
+    struct run_trace *tracing;
 };
 
 static enum kinship kinship_of(void *context, int pid)
@@ -75,9 +77,14 @@ static void sum_up(struct running *r, const struct report *whole)
     struct report report;
     struct story story;
 
+    if (r->tracing && !r->watch.job)
+        run_note(&r->run, "The trace was not written.");
     if (r->stacks && stacks_note(r->stacks)[0])
         run_note(&r->run, "%s", stacks_note(r->stacks));
     run_teller_finish(r->teller, whole, &r->run, &report, &story);
+    /* The keeper sums up only after the watcher has failed, and must not risk the job's exit status on a trace. */
+    if (r->watch.job)
+        run_trace_finish(r->tracing, &r->run, r->stacks, &report, &text, &members);
     if (r->stacks && r->options.stacks) {
         run_stacks_summary(r->stacks, &text, &members);
         stacks_folded(r->stacks, &r->output.stacks.pending);
@@ -124,8 +131,10 @@ static void take_report(struct running *r, struct monitor *monitor, double at)
     struct os_lineage job;
 
     os_bell_clear(monitor_bell(monitor));
-    if (monitor_update(monitor))
-        run_teller_add(r->teller, monitor_report(monitor), at, os_lineage(r->watch.job, &job) && job.stopped);
+    if (!monitor_update(monitor))
+        return;
+    run_teller_add(r->teller, monitor_report(monitor), at, os_lineage(r->watch.job, &job) && job.stopped);
+    run_trace_add_readings(r->tracing, monitor_report(monitor)->snapshot);
 }
 
 static struct os_job_end follow(struct running *r, struct monitor *monitor, double began)
@@ -164,7 +173,7 @@ static void watch(void *context, struct os_watch *job)
 
     r->watch = *job;
     r->run.pid = job->job;
-    if (r->options.stacks)
+    if (r->options.stacks || r->tracing)
         r->stacks = stacks_start(job->job, job->keeper);
     os_watch_release_job(job);
 
@@ -199,10 +208,11 @@ static struct os_job_end keep(struct running *r)
     const char **words = alloc_zeroed(options->argument_count + 1, sizeof *words);
     const struct os_job job = {
         .words = memcpy(words, options->arguments, options->argument_count * sizeof *words),
+        .variables = run_trace_variables(r->tracing),
         .watch = watch,
         .context = r,
         .writes_stdout = run_output_needs_stdout(options),
-        .patience = OUTPUT_PATIENCE_S,
+        .patience = r->tracing ? TRACE_PATIENCE_S : OUTPUT_PATIENCE_S,
     };
     struct os_job_end end;
     const enum os_watch_fate fate = os_job_run(&job, &end);
@@ -230,10 +240,12 @@ int command_run(const struct options *options)
     run_init(&r->run);
     describe_command(&r->run, options);
     run_output_prepare(&r->output, options);
+    r->tracing = run_trace_open(&r->options);
 
     const struct os_job_end end = keep(r);
 
     run_output_close(&r->output);
+    run_trace_close(r->tracing);
     run_teller_free(r->teller);
     free(r);
     os_job_imitate(&end);

@@ -48,7 +48,7 @@ void run_output_prepare(struct run_output *output, const struct options *options
 
 bool run_output_needs_stdout(const struct options *options)
 {
-    const char *const paths[] = { options->summary, options->html, options->stacks, options->log };
+    const char *const paths[] = { options->summary, options->html, options->stacks, options->trace, options->log };
 
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i] && (text_equal(paths[i], "-") || text_after(paths[i], "/dev/") || text_after(paths[i], "/proc/")))

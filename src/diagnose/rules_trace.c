@@ -252,8 +252,8 @@ static bool check_slow_rank(const struct trace_inquiry *q, struct trace_finding 
     for (enum gap_cause other = 0; other < GAP_COLLECTIVE; other++)
         cause = slow->idle[other].seconds > slow->idle[cause].seconds ? other : cause;
     TEXT_APPEND(hint->summary, ": %s comes last to the collectives", label.text);
-    cite_fact(hint, "collective_s", slow->collective_s, "%s spends %s in collectives, against %s on %s", label.text,
-              words_for_duration(slow->collective_s).text, words_for_duration(gpu->collective_s).text,
+    cite_fact(hint, "collective_s", slow->collective_s, "The slowest, %s, spends %s in collectives, against %s on %s",
+              label.text, words_for_duration(slow->collective_s).text, words_for_duration(gpu->collective_s).text,
               trace_gpu_label(q->figures, gpu).text);
     if (slow->idle[cause].seconds - gpu->idle[cause].seconds > slow->loop_busy_s - gpu->loop_busy_s)
         cite_fact(hint, "slow_rank_idle_s", slow->idle[cause].seconds, "It loses %s to %s",

@@ -127,6 +127,17 @@ static void gather_hints(const struct trace_figures *figures, const struct setti
     free(findings);
 }
 
+static void name_largest_loss(const struct gpu_figures *total, struct trace_verdict *verdict)
+{
+    enum gap_cause largest = 0;
+
+    for (enum gap_cause cause = 0; cause < GAP_START_UP; cause++)
+        largest = total->idle[cause].seconds > total->idle[largest].seconds ? cause : largest;
+    if (total->idle[largest].seconds > judged_s(total) / 10)
+        TEXT_APPEND(verdict->headline, "; the largest loss is %.0f%% (%s)",
+                    100 * total->idle[largest].seconds / judged_s(total), gap_causes[largest].words);
+}
+
 static void say_no_fault(const struct trace_figures *figures, struct trace_verdict *verdict)
 {
     const struct gpu_figures total = trace_figures_total(figures);
@@ -145,6 +156,7 @@ static void say_no_fault(const struct trace_figures *figures, struct trace_verdi
         TEXT_FORMAT(verdict->headline, "No fault found: the %s %.0f%% of the loop",
                     figures->gpu_count == 1 ? "GPU computes for" : "GPUs compute for",
                     total.loop_s > 0 ? 100 * total.loop_busy_s / (total.loop_s - total.unknown_s) : 0);
+        name_largest_loss(&total, verdict);
     }
 }
 
@@ -160,4 +172,39 @@ struct trace_verdict trace_judge(const struct trace_figures *figures, const stru
         TEXT_COPY(verdict.advice, verdict.hints[0].advice);
     }
     return verdict;
+}
+
+/* A fault of the node, or a limit on the job, explains what a trace shows; which in turn explains a mere symptom. */
+static bool comes_before_trace(const struct hint *watched, const struct hint *traced)
+{
+    if (watched->severity != traced->severity)
+        return watched->severity > traced->severity;
+    return watched->severity > SEVERITY_INFO && rule_find(watched->name) < rule_position(&single_thread_bound);
+}
+
+struct hint *trace_verdict_join(const struct trace_verdict *verdict, bool has_work, struct report *report)
+{
+    const struct hint *watched = report->hints, *const watched_end = watched + report->hint_count;
+    struct hint *hints = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i <= verdict->hint_count; i++) {
+        for (; watched < watched_end && (i == verdict->hint_count || comes_before_trace(watched, &verdict->hints[i]));
+             watched++)
+            if (watched->name != unexplained_underuse.name || verdict->hint_count == 0)
+                *APPEND(hints, count) = *watched;
+        if (i < verdict->hint_count)
+            *APPEND(hints, count) = verdict->hints[i];
+    }
+
+    const bool is_first = verdict->hint_count > 0 && hints[0].name == verdict->hints[0].name;
+
+    if (is_first || (has_work && report->status == STATUS_UNKNOWN)) {
+        report->status = verdict->status;
+        TEXT_COPY(report->headline, verdict->headline);
+        TEXT_COPY(report->advice, verdict->advice);
+    }
+    report->hints = hints;
+    report->hint_count = count;
+    return hints;
 }

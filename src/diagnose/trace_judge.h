@@ -23,6 +23,8 @@ struct trace_verdict {
 };
 
 struct trace_verdict trace_judge(const struct trace_figures *figures, const struct settings *settings);
+/* Enters the verdict in the report of a run that was watched as well. The caller frees the report's new hints. */
+struct hint *trace_verdict_join(const struct trace_verdict *verdict, bool has_work, struct report *report);
 
 /*
  * For the rules: finds the GPUs whose loop loses the threshold's share to the cause, starts the hint with the

@@ -25,7 +25,8 @@ struct os_watch {
 };
 
 struct os_job {
-    const char *const *words;                             /* in the program's own arguments; NULL ends them */
+    const char *const *words;     /* in the program's own arguments; NULL ends them */
+    const char *const *variables; /* for its environment: names and values in turn, then NULL. May be NULL */
     void (*watch)(void *context, struct os_watch *watch); /* runs in the watcher */
     void *context;
     bool writes_stdout; /* else only the job holds it, so that its reader sees the end when the job closes it */

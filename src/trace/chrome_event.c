@@ -100,7 +100,7 @@ static bool scan_fields(struct scan *scan, struct fields *fields)
                                                                     : !scan_value(scan, field ? field : &ignored))
             return false;
         if (field == &fields->phase && !is_wanted(*field))
-            return scan_leave(scan);
+            return scan_leave_object(scan);
     } while (scan_past(scan, ','));
     return scan_past(scan, '}');
 }

@@ -143,7 +143,7 @@ static enum gap_cause cause_of_rest(const struct gaps *gaps, const struct record
 
     /* Without the wait the host would have done this much while the GPU worked. Much more is the host's own cost. */
     if (rest > SHORT_GAP_NS)
-        return wait && rest <= LONGEST_SYNC_GAP_NS && rest / 2 <= wait->end - wait->start ? GAP_SYNC : GAP_HOST;
+        return wait && rest <= LONGEST_SYNC_GAP_NS && rest - rest / 5 <= wait->end - wait->start ? GAP_SYNC : GAP_HOST;
     if (gaps->in_hole[LAYER_ALLOCATION] >= rest)
         return GAP_ALLOCATION;
     if (adjoining_copy(gaps, work) != GAP_CAUSE_COUNT)

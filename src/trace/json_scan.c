@@ -27,6 +27,17 @@ bool scan_leave(struct scan *scan)
     return false;
 }
 
+bool scan_leave_object(struct scan *scan)
+{
+    const char *brace = memchr(scan->at, '}', (size_t)(scan->end - scan->at));
+
+    /* No string has a line break in it, so this brace is in none. */
+    if (!brace || brace[1] != ',' || brace[2] != '\n' || memchr(scan->at, '{', (size_t)(brace - scan->at)))
+        return scan_leave(scan);
+    scan->at = brace + 1;
+    return true;
+}
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

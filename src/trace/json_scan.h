@@ -38,16 +38,27 @@ static inline bool scan_past(struct scan *scan, char mark)
     return found;
 }
 
+/* Most strings end within a word, which is searched at once; a call to memchr would cost more. */
+static inline const char *find_quote(const char *at, const char *end)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word = 0;
+
+    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && end - at >= (ptrdiff_t)sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word ^= ones * '"';
+        word = (word - ones) & ~word & ones << 7;
+    }
+    return word ? at + __builtin_ctzll(word) / 8 : memchr(at, '"', (size_t)(end - at));
+}
+
 /* at is past the opening quote. */
 static inline bool scan_string_rest(struct scan *scan, struct token *token)
 {
-    enum { SHORT = 4 };
     const char *start = scan->at, *at = start;
 
-    for (; at < start + SHORT && *at != '"' && *at; at++)
-        continue;
     for (;; at++) {
-        at = *at == '"' ? at : memchr(at, '"', (size_t)(scan->end - at));
+        at = find_quote(at, scan->end);
         if (!at) {
             scan->at = scan->end;
             return false;
@@ -67,6 +78,8 @@ static inline bool scan_string_rest(struct scan *scan, struct token *token)
 
 /* Goes past the end of the object or array that it is in. */
 bool scan_leave(struct scan *scan);
+/* The same for an object, and faster when that is flat and ends its line. */
+bool scan_leave_object(struct scan *scan);
 
 static inline bool scan_value(struct scan *scan, struct token *token)
 {

@@ -35,8 +35,10 @@ static struct launch *find(struct launches *launches, uint32_t owner, uint32_t c
 
 bool launches_add(struct launches *launches, uint32_t owner, const struct record *call)
 {
-    /* The driver's call within the runtime's has the same correlation, and tells nothing more. */
-    if (call->correlation == 0 || find(launches, owner, call->correlation))
+    const struct launch *known = find(launches, owner, call->correlation);
+
+    /* The driver's call within the runtime's has the same correlation. After an exec the numbers start again. */
+    if (call->correlation == 0 || (known && known->end >= call->start))
         return false;
     *slot_of(launches, owner, call->correlation) = (struct launch){
         .end = call->end, .correlation = call->correlation, .owner = (uint16_t)owner, .awaited = gives_work(call->role)

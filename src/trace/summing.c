@@ -107,8 +107,9 @@ static void describe_seat(const struct trace *trace, const struct survey *survey
     const struct trace_owner *owner = &trace->owners[seat->owner];
     const uint32_t *first = &survey->first_seat_of_owner[seat->owner];
     const double start = in_seconds(owner->base) + in_seconds(seat->start);
-    /* Ranks in files of their own may be on different nodes, and each may call its GPU 0. */
-    const bool by_rank = owner->rank >= 0 && owner->rank < MAX_GPUS && first[1] - first[0] == 1 && trace->source > 0;
+    /* Each rank may call its GPU 0, and those in files of their own may be on different nodes. */
+    const bool by_rank = owner->rank >= 0 && owner->rank < MAX_GPUS && first[1] - first[0] == 1 &&
+                         (trace->source > 0 || owner->gpu_indexes[seat->device] < 0);
 
     gpu->index = by_rank                                 ? owner->rank
                  : owner->gpu_indexes[seat->device] >= 0 ? owner->gpu_indexes[seat->device]

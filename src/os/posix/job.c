@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -80,6 +81,8 @@ static struct child start_job(const struct os_job *job)
     line_receive(child.line, &go, sizeof go);
     sigaction(SIGCHLD, &on_child, NULL);
     sigprocmask(SIG_SETMASK, &mask, NULL);
+    for (const char *const *variable = job->variables; variable && *variable; variable += 2)
+        setenv(variable[0], variable[1], true);
     execvp(job->words[0], (char *const *)job->words);
 
     const int error = errno;
@@ -99,6 +102,7 @@ static struct child start_watcher(const struct os_job *job, struct child *starte
     os_close(&started->line);
     os_close(&relay->line);
     setsid();
+    signal(SIGXFSZ, SIG_IGN); /* a file that grows past the limit is then an error to tell of */
     if (child.line >= 0) {
         job->watch(job->context, &(struct os_watch){ started->pid, keeper, child.line });
         /* With a thread stuck in a driver it may never finish dying, and must not keep a pipe open. */

@@ -1,0 +1,232 @@
+#include "cli/run_trace.h"
+
+#include "cli/commands.h"
+#include "cli/export.h"
+#include "diagnose/trace_judge.h"
+#include "formats/trace_report.h"
+#include "model/alloc.h"
+#include "os/output_file.h"
+#include "trace/analysis.h"
+#include "trace/chrome_writer.h"
+#include "trace/host_gaps.h"
+#include "trace/session.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_READINGS = 256 * 1024, MOST_PROCESS_NOTES = 8 };
+
+struct run_trace {
+    const struct settings *settings;
+    struct trace_session *session;
+    const char **variables;
+    struct export file;
+
+    struct counter_reading *readings;
+    size_t reading_count;
+    double next_reading_ts, reading_interval;
+    struct hint *hints; /* the report's */
+};
+
+static bool is_compressed(const char *path)
+{
+    return strlen(path) >= 3 && text_equal(path + strlen(path) - 3, ".gz");
+}
+
+struct run_trace *run_trace_open(const struct options *options)
+{
+    static const struct options no_inputs;
+    struct run_trace tracing = { .settings = &options->settings };
+    char problem[TRACE_PROBLEM_SIZE];
+    size_t count = 0;
+
+    if (!options->trace ||
+        !export_prepare(&tracing.file, options->trace, is_compressed(options->trace) ? "\x1f\x8b" : "{", &no_inputs))
+        return NULL;
+    tracing.session = trace_session_open(options->trace, problem);
+    if (!tracing.session) {
+        tell_user("the job runs without a trace: %s", problem);
+        return NULL;
+    }
+
+    const struct trace_variable *variables = trace_session_variables(tracing.session, &count);
+
+    tracing.variables = (const char **)alloc_zeroed(2 * count + 1, sizeof *tracing.variables);
+    for (size_t i = 0; i < count; i++) {
+        tracing.variables[2 * i] = variables[i].name;
+        tracing.variables[2 * i + 1] = variables[i].value;
+    }
+    return memcpy(alloc_zeroed(1, sizeof tracing), &tracing, sizeof tracing);
+}
+
+const char *const *run_trace_variables(const struct run_trace *tracing)
+{
+    return tracing ? tracing->variables : NULL;
+}
+
+/* Every other moment's readings go, and the rest come half as often. */
+static void thin_readings(struct run_trace *tracing)
+{
+    struct counter_reading *readings = tracing->readings;
+    const double span = readings[tracing->reading_count - 1].ts - readings[0].ts;
+    size_t kept = 0, moments = 0;
+    double ts = NAN;
+
+    for (size_t i = 0; i < tracing->reading_count; i++) {
+        moments += readings[i].ts != ts;
+        ts = readings[i].ts;
+        if (moments % 2)
+            readings[kept++] = readings[i];
+    }
+    tracing->reading_count = kept;
+    tracing->reading_interval = 2 * span / (double)moments;
+}
+
+void run_trace_add_readings(struct run_trace *tracing, const struct snapshot *snapshot)
+{
+    if (!tracing || snapshot->ts < tracing->next_reading_ts)
+        return;
+    if (tracing->reading_count >= MOST_READINGS)
+        thin_readings(tracing);
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        *APPEND(tracing->readings, tracing->reading_count) = counter_reading_of(&snapshot->gpus[i], snapshot->ts);
+    tracing->next_reading_ts = snapshot->ts + tracing->reading_interval;
+}
+
+static void describe_owner(struct trace_owner *owner, const struct trace_process *process,
+                           const struct snapshot *snapshot)
+{
+    TEXT_COPY(owner->name, process->name);
+    owner->rank = process->rank;
+    owner->dropped += process->dropped;
+    owner->cut_short |= !process->finished || process->problem[0];
+    for (int device = 0; device < process->device_count && device < MOST_DEVICES; device++)
+        for (const struct gpu *gpu = snapshot->gpus; gpu < snapshot->gpus + snapshot->gpu_count; gpu++)
+            if (gpu->uuid[0] && text_equal(gpu->uuid, process->device_uuids[device]))
+                owner->gpu_indexes[device] = gpu->index;
+}
+
+static const char *trouble_of(const struct trace_process *process)
+{
+    return process->problem[0] ? process->problem
+           : process->finished ? ""
+                               : "it did not end by itself, so its last moments may be missing from the trace";
+}
+
+/* The ranks of a job mostly have the same trouble, which is told once. */
+static void note_troubles(const struct trace_process *processes, size_t count, struct trace_figures *figures)
+{
+    if (count == 0)
+        trace_figures_note(figures, "No process of the job started CUDA, so the trace has no kernels.");
+    for (size_t i = 0; i < count && figures->note_count < MOST_PROCESS_NOTES; i++) {
+        size_t before = 0, alike = 0;
+        char others[48] = "";
+
+        for (size_t other = 0; other < count; other++) {
+            alike += text_equal(trouble_of(&processes[other]), trouble_of(&processes[i]));
+            before = other < i ? alike : before;
+        }
+        if (alike > 1)
+            TEXT_FORMAT(others, " and %zu more", alike - 1);
+        if (before == 0 && trouble_of(&processes[i])[0])
+            trace_figures_note(figures, "%s (pid %d)%s: %s.", processes[i].name, processes[i].pid, others,
+                               trouble_of(&processes[i]));
+    }
+}
+
+static struct trace *gather(struct run_trace *tracing, const struct snapshot *snapshot, struct trace_figures *figures)
+{
+    struct trace *trace = trace_new();
+    size_t count = 0;
+    const struct trace_process *processes = trace_session_processes(tracing->session, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        struct trace_owner *owner = trace_owner(trace, processes[i].pid);
+
+        if (owner)
+            describe_owner(owner, &processes[i], snapshot);
+        trace_session_read(tracing->session, i, trace_add, trace);
+    }
+    note_troubles(processes, count, figures);
+    return trace;
+}
+
+static struct episode episode_of(const struct hint *hint)
+{
+    struct episode episode = { .name = hint->name,
+                               .severity = hint->severity,
+                               .since = hint->since,
+                               .until = hint->last_seen,
+                               .gpus = hint->gpus };
+
+    TEXT_COPY(episode.summary, hint->summary);
+    return episode;
+}
+
+static bool write_file(struct run_trace *tracing, const struct trace *trace, struct trace_company company,
+                       const struct report *report, const struct trace_verdict *verdict)
+{
+    struct export *file = &tracing->file;
+    struct episode *episodes = NULL;
+
+    for (size_t i = 0; i < report->episode_count; i++)
+        *APPEND(episodes, company.episode_count) = report->episodes[i];
+    for (size_t i = 0; i < verdict->hint_count; i++)
+        *APPEND(episodes, company.episode_count) = episode_of(&verdict->hints[i]);
+    company.episodes = episodes;
+    file->fd = os_output_open(file->path, OS_OUTPUT_REPLACE);
+    file->error = file->fd < 0 ? errno : chrome_write(file->fd, is_compressed(file->path), trace, &company);
+    free(episodes);
+
+    const bool written = export_finish(file);
+
+    export_close(file);
+    return written;
+}
+
+void run_trace_finish(struct run_trace *tracing, const struct run *run, const struct stacks *stacks,
+                      struct report *report, struct buffer *text, struct buffer *members)
+{
+    if (!tracing)
+        return;
+
+    struct trace_figures figures = { 0 };
+    struct host_gaps gaps = { 0 };
+    struct trace *trace = gather(tracing, report->snapshot, &figures);
+    /* The notes that the analysis adds, it adds again when the file is read. */
+    struct trace_company company = { .start = run->started,
+                                     .end = run->started + run->wall_s,
+                                     .readings = tracing->readings,
+                                     .reading_count = tracing->reading_count,
+                                     .host_functions = &figures.host_functions,
+                                     .note_count = figures.note_count };
+
+    trace_analyse(trace, &figures, host_gaps_add, &gaps);
+    host_gaps_explain(&gaps, stacks, &figures);
+    company.notes = figures.notes;
+
+    const struct trace_verdict verdict = trace_judge(&figures, tracing->settings);
+    const bool written = write_file(tracing, trace, company, report, &verdict);
+
+    tracing->hints = trace_verdict_join(&verdict, figures.gpu_count > 0, report);
+    trace_text(text, &figures);
+    if (written && figures.gpu_count > 0)
+        buffer_text(text, "\nOpen the trace at ui.perfetto.dev, or read it again with `gpuwhy explain`.\n");
+    trace_json(members, &figures);
+    free(verdict.hints);
+    trace_figures_free(&figures);
+    trace_free(trace);
+}
+
+void run_trace_close(struct run_trace *tracing)
+{
+    if (!tracing)
+        return;
+    trace_session_close(tracing->session);
+    free((void *)tracing->variables);
+    free(tracing->readings);
+    free(tracing->hints);
+    free(tracing);
+}
