@@ -270,7 +270,9 @@ export class Charts {
   /** @param {Chart} chart */
   figure(chart) {
     const holder = element("div.plot");
-    const keys = chart.lines.flatMap((line, at) => (line.gpu === null ? [swatch(line, at), line.label] : []));
+    const keys = chart.lines.flatMap((line, at) =>
+      line.gpu === null ? [element("span.key", swatch(line, at), line.label)] : [],
+    );
     const averaged = chart.lines.some((line) => line.lows) && "faint lines are the least in each stretch";
     this.draw(chart, holder);
     return element("figure", element("figcaption", chart.title, element("span.muted", averaged, ...keys)), holder);

@@ -74,15 +74,14 @@ export class Link {
     /** @type {NodeReport} */
     const report = await reply.json();
     if (!report.verdict) throw new Error("not a report");
-    const isNew = report.ts !== this.report?.ts;
-    // Only the agent knows its interval, and so whether a report that has not just come is late.
-    const stalled = (!isNew || this.outcome !== "live") && (await this.get("healthz")).status === 503;
-    if (isNew) {
+    if (report.ts !== this.report?.ts) {
       // Both times are the node's, so the reader's clock may be wrong.
       const age = Date.parse(reply.headers.get("Date") ?? "") - Date.parse(report.ts);
       this.sampledAt = Date.now() - Math.max(0, age || 0);
     }
     this.report = report;
+    // Only the agent knows its interval, and so whether an old report is late.
+    const stalled = 1000 * this.age > SILENCE_MS && (await this.get("healthz")).status === 503;
     return stalled ? "stalled" : "live";
   }
 

@@ -23,15 +23,10 @@ function meter(name, figures, value, whole) {
 function gpuTile(gpu) {
   const tile = element(
     `article.card.gpu.${gpu.status}`,
-    element(
-      "div.title",
-      element("strong", `GPU ${gpu.index}`),
-      gpu.status !== "ok" && badge(gpu.status),
-      gpu.state !== "ok" && element("span.muted", gpu.state),
-    ),
+    element("div.title", element("strong", `GPU ${gpu.index}`), gpu.status !== "ok" && badge(gpu.status)),
     element("div.why.tinted", gpu.why ?? UNKNOWN),
     meter("Busy", amount(gpu.util_pct, "%"), gpu.util_pct, 100),
-    meter("Memory", outOf(gpu.vram_used_mb, gpu.vram_total_mb, "MiB"), gpu.vram_used_mb, gpu.vram_total_mb),
+    meter("VRAM", outOf(gpu.vram_used_mb, gpu.vram_total_mb, "MiB"), gpu.vram_used_mb, gpu.vram_total_mb),
     meter("Power", outOf(gpu.power_w, gpu.power_limit_w, "W"), gpu.power_w, gpu.power_limit_w),
     factList([
       ["Temp", amount(gpu.temp_c, "C")],

@@ -7,7 +7,6 @@ type Status = "ok" | "warning" | "critical" | "unknown";
 interface Gpu {
   index: number;
   uuid: string | null;
-  state: "ok" | "asleep" | "stale" | "lost";
   detail: string | null;
   name: string | null;
   pci: string | null;
