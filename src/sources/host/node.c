@@ -109,7 +109,10 @@ void node_read(struct node *node, struct reader *reader, struct snapshot *snapsh
     char text[128], *end = NULL;
 
     if (reader_due(reader, &node->name_due, NAME_PERIOD_S)) {
-        if (!os_read_line(text, sizeof text, reader->root, "/proc/sys/kernel/hostname"))
+        /* Even the host's /proc gives a container its own name. */
+        const bool is_named = reader->root[0] && os_read_line(text, sizeof text, reader->root, "/etc/hostname");
+
+        if (!is_named && !os_read_line(text, sizeof text, reader->root, "/proc/sys/kernel/hostname"))
             os_read_line(text, sizeof text, reader->root, "/etc/hostname");
         TEXT_COPY(node->name, text);
     }
