@@ -3,7 +3,7 @@
 OURS = git ls-files --cached --others --exclude-standard -- ':!vendor'
 C_FILES = $(shell $(OURS) '*.c' '*.h')
 PYTHON_FILES = $(shell $(OURS) '*.py')
-SHELL_FILES = $(shell $(OURS) scripts .ci | xargs grep -ls '^#!/bin/sh')
+SHELL_FILES = $(shell $(OURS) scripts .ci deploy | xargs grep -ls '^#!/bin/sh')
 # FILES="a.c b.c" narrows clang-tidy, which is the slow part.
 FILES ?= $(filter-out src/os/macos/% src/os/windows/% tests/windows/% %/windows.c src/cli/windows/%,$(filter %.c,$(C_FILES)))
 
