@@ -196,8 +196,8 @@ def test_a_silent_or_stopped_agent_is_stale_until_it_is_back(page):
 def test_an_agent_that_answers_with_no_news_is_not_live(page):
     """No driver can stall the agent's own sampling, so its replies are staged."""
     stage = """const [snapshot, status] = arguments;
-        window.fetch = async (path) => path === "v1/snapshot" ? Response.json(snapshot, { status })
-                                                              : Response.json({ status: "stalled" }, { status: 503 });"""
+        window.fetch = async (path) =>
+            path === "v1/snapshot" ? Response.json(snapshot, { status }) : new Response("", { status: 503 });"""
     with agent("--demo=healthy") as served:
         page.open(served)
         page.shows("Live", "header")

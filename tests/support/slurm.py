@@ -1,4 +1,4 @@
-"""A Slurm of one node, with its own munge, in a private folder and on loopback."""
+"""A Slurm of one node, with its own munge, in a private folder."""
 
 import os
 import pwd
@@ -38,9 +38,11 @@ class Slurm:
 
 def _configuration(folder: Path, more: dict[str, object]) -> str:
     user = pwd.getpwuid(os.getuid()).pw_name
+    # Slurm listens either everywhere or where the host's name points, which on Debian is loopback.
+    address = socket.gethostbyname(socket.gethostname())
     settings = {
         "ClusterName": "test",
-        "SlurmctldHost": f"{socket.gethostname().split('.')[0]}(127.0.0.1)",
+        "SlurmctldHost": f"{socket.gethostname().split('.')[0]}({address})",
         "SlurmctldPort": _free_port(),
         "SlurmdPort": _free_port(),
         "CommunicationParameters": "NoInAddrAny,NoCtldInAddrAny",
@@ -55,7 +57,7 @@ def _configuration(folder: Path, more: dict[str, object]) -> str:
         "TaskPlugin": "task/none",
         "MailProg": "/bin/true",
         "SchedulerParameters": "batch_sched_delay=0,sched_interval=1",
-        "NodeName": f"{NODE} NodeAddr=127.0.0.1 CPUs=1",
+        "NodeName": f"{NODE} NodeAddr={address} CPUs=1",
         "PartitionName": "all Nodes=ALL Default=YES",
     }
     return "".join(f"{name}={value}\n" for name, value in {**settings, **more}.items())
