@@ -1,6 +1,7 @@
 """deploy/slurm, run by a real Slurm."""
 
 import os
+import subprocess
 import time
 
 import pytest
@@ -150,6 +151,12 @@ def test_the_epilog_tells_of_this_job_alone(site, tmp_path):
     assert "CRITICAL confirmed-throttle: GPU 1" in text and "Try: " in text and "Energy: " in text
     assert not any(other in text for other in ("ecc", "GPU 2", "999"))
     assert (summary.stat().st_mode & 0o777, summary.stat().st_uid) == (0o600, os.getuid())
+
+    # Later releases of Slurm pass the start.
+    told = {"SLURM_JOB_ID": job, "SLURM_JOB_UID": os.getuid(), "SLURM_JOB_START_TIME": int(time.time()) - 3 * 86400}
+    told |= {"SLURMD_NODENAME": slurm.NODE, "GPUWHY_DEFAULTS": site.folder / "settings"}
+    subprocess.run([SCRIPTS / "epilog"], env={name: str(value) for name, value in told.items()}, check=True)
+    assert "GPU 0, 1, its last 12 h\n" in summary.read_text()
 
 
 @pytest.mark.parametrize("trouble", ["no recordings", "no program", "broken settings"])
