@@ -14,8 +14,7 @@ endfunction()
 add_vendored(utf8proc utf8proc . utf8proc.c)
 target_compile_definitions(utf8proc PUBLIC UTF8PROC_STATIC)
 
-# We only inflate.
-add_vendored(z zlib . adler32.c crc32.c inffast.c inflate.c inftrees.c zutil.c)
+add_vendored(z zlib . adler32.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c)
 # Else it takes macOS for the classic Mac OS, and defines fdopen away.
 target_compile_definitions(z PRIVATE fdopen=fdopen)
 

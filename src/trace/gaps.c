@@ -100,7 +100,7 @@ void gaps_see_host(struct gaps *gaps, const struct record *record)
     if (!both_in_hole || (gaps->waits[0].certain &&
                           gaps->waits[0].end - gaps->waits[0].start > gaps->waits[1].end - gaps->waits[1].start))
         gaps->waits[1] = gaps->waits[0];
-    gaps->waits[0] = (struct wait){ record->start, record->end, record->name, certain };
+    gaps->waits[0] = (struct gap_wait){ record->start, record->end, record->name, certain };
 }
 
 void gaps_see_elsewhere(struct gaps *gaps, const struct record *work)
@@ -109,11 +109,11 @@ void gaps_see_elsewhere(struct gaps *gaps, const struct record *work)
 }
 
 /* The longest wait that ended in the hole, or NULL. */
-static const struct wait *wait_before(const struct gaps *gaps)
+static const struct gap_wait *wait_before(const struct gaps *gaps)
 {
-    const struct wait *found = NULL;
+    const struct gap_wait *found = NULL;
 
-    for (const struct wait *wait = gaps->waits; wait < gaps->waits + 2; wait++)
+    for (const struct gap_wait *wait = gaps->waits; wait < gaps->waits + 2; wait++)
         if ((wait->certain || gaps->last_layer == LAYER_READBACK) && wait->end >= gaps->empty_since - CLOCK_SKEW_NS &&
             wait->end <= gaps->now && (!found || wait->end - wait->start > found->end - found->start))
             found = wait;
@@ -138,7 +138,7 @@ static enum gap_cause adjoining_copy(const struct gaps *gaps, const struct recor
 /* For the time in a hole that no call accounts for. */
 static enum gap_cause cause_of_rest(const struct gaps *gaps, const struct record *work, int64_t rest)
 {
-    const struct wait *wait = wait_before(gaps);
+    const struct gap_wait *wait = wait_before(gaps);
     const bool drained = wait || gaps->last_layer == LAYER_READBACK;
 
     /* Without the wait the host would have done this much while the GPU worked. Much more is the host's own cost. */
@@ -173,7 +173,7 @@ static void charge_hole(struct gaps *gaps, const struct record *work, const stru
     const int64_t queued = earlier(later(held_up, unclaimed > SHORT_GAP_NS ? part[LAYER_ELSEWHERE] : 0), unclaimed);
     const int64_t rest = unclaimed - queued;
     const enum gap_cause cause = cause_of_rest(gaps, work, rest);
-    const struct wait *wait = wait_before(gaps);
+    const struct gap_wait *wait = wait_before(gaps);
 
     if (staging > 0)
         gaps->in_gap[copy] += staging;

@@ -19,7 +19,7 @@ enum layer {
 };
 
 /* A call in which the host may have waited for the GPU. */
-struct wait {
+struct gap_wait {
     int64_t start, end;
     uint32_t name;
     bool certain; /* a copy's call waits only for some copies */
@@ -35,7 +35,7 @@ struct gaps {
     int64_t empty_since;
     enum layer last_layer; /* of the work that ended last */
     int64_t last_length;
-    struct wait waits[2];     /* the latest first */
+    struct gap_wait waits[2]; /* the latest first */
     uint32_t allocation_name; /* of the latest */
 };
 

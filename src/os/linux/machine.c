@@ -10,16 +10,6 @@
 #include <time.h>
 #include <unistd.h>
 
-double os_ticks_per_second(void)
-{
-    return (double)sysconf(_SC_CLK_TCK);
-}
-
-double os_page_bytes(void)
-{
-    return (double)sysconf(_SC_PAGESIZE);
-}
-
 bool os_is_kernel_file(int fd)
 {
     struct statfs system;

@@ -5,6 +5,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+double os_ticks_per_second(void)
+{
+    return (double)sysconf(_SC_CLK_TCK);
+}
+
+double os_page_bytes(void)
+{
+    return (double)sysconf(_SC_PAGESIZE);
+}
+
 int os_own_pid(void)
 {
     return getpid();
