@@ -100,8 +100,11 @@ static int explain(const struct options *options)
         !export_prepare(&e.csv, options->csv, CSV_START, options))
         return EXIT_USAGE;
     e.period = period_open_unless_traces(options, &traces);
-    if (traces)
-        return explain_traces(traces, options, &e.html);
+    if (traces) {
+        struct buffer out = { 0 };
+
+        return print_and_return(&out, explain_traces(traces, options, &e.html, &out));
+    }
     if (!e.period)
         return EXIT_USAGE;
     e.teller = story_teller_new();

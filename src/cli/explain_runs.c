@@ -1,10 +1,11 @@
 #include "cli/explain_runs.h"
 
 #include "cli/commands.h"
+#include "cli/explain_trace.h"
 #include "cli/period.h"
 #include "diagnose/story_teller.h"
-#include "formats/comparison.h"
 #include "formats/json_writer.h"
+#include "formats/run_changes.h"
 #include "formats/saved_run.h"
 #include "formats/story_text.h"
 #include "model/alloc.h"
@@ -95,7 +96,20 @@ static json_t *tell_period(struct period *period, struct story_teller *teller)
     return told;
 }
 
-/* A summary, or else the report and story of any file that `explain` reads. On failure it says why on stderr. */
+static json_t *tell_trace(struct importer *importer, struct options options)
+{
+    struct buffer text = { 0 };
+
+    options.json = true;
+    explain_traces(importer, &options, &(struct export){ .fd = -1 }, &text);
+
+    json_t *told = text.bytes ? json_loads(text.bytes, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+
+    buffer_free(&text);
+    return told;
+}
+
+/* A summary, or else the report on any file that `explain` reads. On failure it says why on stderr. */
 static json_t *load_side(struct options options, size_t position)
 {
     json_t *side = load_summary(options.arguments[position]);
@@ -103,8 +117,11 @@ static json_t *load_side(struct options options, size_t position)
     options.arguments += position;
     options.argument_count = 1;
 
-    struct period *period = side ? NULL : period_open(&options);
+    struct importer *traces = NULL;
+    struct period *period = side ? NULL : period_open_unless_traces(&options, &traces);
 
+    if (traces)
+        return tell_trace(traces, options);
     if (period) {
         struct story_teller *teller = story_teller_new();
 
@@ -127,7 +144,7 @@ int explain_comparison(const struct options *options)
     struct buffer out = { 0 };
 
     if (b)
-        (options->json ? comparison_json : comparison_text)(&out, sides);
+        (options->json ? run_changes_json : run_changes_text)(&out, sides);
 
     const int code = b ? print_and_return(&out, (int)saved_status(b)) : EXIT_USAGE;
 

@@ -26,10 +26,9 @@ static bool analyse_files(struct importer *importer, struct trace_figures *figur
 }
 
 static int write_all(const struct options *options, struct export *html, const struct report *report,
-                     const struct trace_figures *figures)
+                     const struct trace_figures *figures, struct buffer *out)
 {
     const bool prints_text = !options->json && !(html->path && text_equal(html->path, "-"));
-    struct buffer out = { 0 };
 
     if (html->path)
         trace_html(&html->pending, report, figures);
@@ -38,19 +37,20 @@ static int write_all(const struct options *options, struct export *html, const s
     for (size_t i = 0; i < figures->note_count && !prints_text; i++)
         tell_user("%s", figures->notes[i]);
     if (options->json) {
-        put_open(&out, NULL, '{');
-        json_report_members(&out, report, report->markers);
-        trace_json(&out, figures);
-        put_close(&out, '}');
-        buffer_text(&out, "\n");
+        put_open(out, NULL, '{');
+        json_report_members(out, report, report->markers);
+        trace_json(out, figures);
+        put_close(out, '}');
+        buffer_text(out, "\n");
     } else if (prints_text) {
-        plain_check(&out, report);
-        trace_text(&out, figures);
+        plain_check(out, report);
+        trace_text(out, figures);
     }
-    return print_and_return(&out, (int)report->status);
+    return (int)report->status;
 }
 
-static int conclude(const struct options *options, struct export *html, const struct trace_figures *figures)
+static int conclude(const struct options *options, struct export *html, const struct trace_figures *figures,
+                    struct buffer *out)
 {
     const struct trace_verdict verdict = trace_judge(figures, &options->settings);
     /* A trace has no readings, so the report's snapshot is empty. */
@@ -68,14 +68,14 @@ static int conclude(const struct options *options, struct export *html, const st
     for (size_t i = 0; i < figures->gpu_count; i++)
         report.watched_s = figures->gpus[i].span_s > report.watched_s ? figures->gpus[i].span_s : report.watched_s;
 
-    const int code = write_all(options, html, &report, figures);
+    const int code = write_all(options, html, &report, figures, out);
 
     snapshot_release(snapshot);
     free(verdict.hints);
     return code;
 }
 
-int explain_traces(struct importer *importer, const struct options *options, struct export *html)
+int explain_traces(struct importer *importer, const struct options *options, struct export *html, struct buffer *out)
 {
     struct trace_figures figures = { 0 };
     int code = EXIT_USAGE;
@@ -83,7 +83,7 @@ int explain_traces(struct importer *importer, const struct options *options, str
     if (options->csv || options->from || options->to)
         fail_with("--csv, --from and --to are for readings, and cannot be used on a trace");
     else if (analyse_files(importer, &figures))
-        code = conclude(options, html, &figures);
+        code = conclude(options, html, &figures, out);
     trace_figures_free(&figures);
     export_close(html);
     importer_close(importer);

@@ -11,6 +11,7 @@
 #include "os/clock.h"
 #include "os/job.h"
 #include "os/lineage.h"
+#include "os/machine.h"
 
 #include <errno.h>
 #include <math.h>
@@ -43,7 +44,7 @@ static enum kinship kinship_of(void *context, int pid)
         if (!os_lineage(pid, &lineage))
             return KIN_UNSEEN;
         if (lineage.parent == watch->keeper)
-            return KIN_OURS;
+            return pid == os_own_pid() ? KIN_OTHER : KIN_OURS;
     }
     return KIN_OTHER;
 }
@@ -114,15 +115,17 @@ static void sum_up_unwatched(struct running *r, const char *why)
 }
 
 /* A recording that cannot be opened is no reason to go without the summary. */
-static struct monitor *open_monitor(struct options options)
+static struct monitor *open_monitor(struct running *r)
 {
+    struct options options = r->options;
+
     options.interval = fmin(options.interval, eager_interval);
 
     struct monitor *monitor = monitor_open(&options);
 
     if (monitor || !options.log)
         return monitor;
-    options.log = NULL;
+    options.log = r->options.log = NULL;
     return monitor_open(&options);
 }
 
@@ -178,7 +181,7 @@ static void watch(void *context, struct os_watch *job)
     os_watch_release_job(job);
 
     const double began = os_monotonic();
-    struct monitor *monitor = open_monitor(r->options);
+    struct monitor *monitor = open_monitor(r);
     const struct os_job_end end = follow(r, monitor, began);
 
     describe_end(&r->run, &end);
@@ -192,8 +195,9 @@ static void watch(void *context, struct os_watch *job)
         sum_up(r, monitor_conclude(monitor));
     else
         sum_up_unwatched(r, monitor ? "the job ended before the first reading" : "monitoring could not start");
-    if (monitor)
-        monitor_close(monitor);
+    /* The monitor is left open: a driver that crashed as it shut down would look like a summary that was lost. */
+    if (monitor && r->options.log)
+        monitor_end_recording(monitor);
     stacks_free(r->stacks);
 }
 

@@ -68,6 +68,21 @@ static void write_json(struct buffer *out, const struct run *run, const struct r
     buffer_text(out, "\n");
 }
 
+/* The page is a period's, which has no place of its own for a job's end. */
+static void write_html(struct buffer *out, const struct run *run, const struct report *report, struct story story)
+{
+    char first[sizeof run->command + 120];
+    const char *notes[MAX_RUN_NOTES + 1] = { first };
+
+    TEXT_FORMAT(first, "%s exited with %d after %s. Peak VRAM: %s.", run->command, run->exit_code,
+                run_time_words(run->wall_s).text, words_for_bytes(run->peak_vram_mb * MIB).text);
+    for (size_t i = 0; i < run->note_count; i++)
+        notes[i + 1] = run->notes[i];
+    story.notes = notes;
+    story.note_count = run->note_count + 1;
+    html_report(out, report, &story);
+}
+
 void run_output_write(struct run_output *output, const struct run *run, const struct report *report,
                       const struct story *story, const struct buffer *text, const struct buffer *members)
 {
@@ -85,7 +100,7 @@ void run_output_write(struct run_output *output, const struct run *run, const st
     if (output->summary.path)
         write_json(&output->summary.pending, run, report, story, members);
     if (output->html.path)
-        html_report(&output->html.pending, report, story);
+        write_html(&output->html.pending, run, report, *story);
 
     /* The files come first: a pipe on standard error may have no reader left, or one that is stuck. */
     export_finish(&output->summary);

@@ -65,11 +65,12 @@ static void note_holders(struct account *account, const struct account_entry *en
 {
     const struct claim *claim = &entry->claim;
     /* Some drivers list no processes at all. */
-    const bool may_be_ours =
-        claim->unclaimed && !account->verified && (account->holds || gpu_load(entry->gpu) >= IDLE_PCT);
+    const bool may_be_ours = claim->unclaimed && !account->named && !account->other[0] &&
+                             (account->holds || gpu_load(entry->gpu) >= IDLE_PCT);
 
     account->holds = claim->ours || may_be_ours;
     account->held |= account->holds;
+    account->named |= claim->ours;
     account->verified |= claim->ours && !claim->presumed;
     account->shared |= claim->ours && claim->others;
     account->blended |= isnan(claim->share);

@@ -14,11 +14,11 @@ struct account_step {
 };
 
 struct account {
-    struct gpu gpu; /* as last seen */
-    double until;   /* seconds into the run */
-    bool held, holds;
-    bool verified; /* by a process of the job */
-    bool shared, blended;
+    struct gpu gpu;       /* as last seen */
+    double until;         /* seconds into the run */
+    bool held, holds;     /* by the job, or by nobody known */
+    bool named, verified; /* the driver listed a process that is presumably the job's, or surely */
+    bool shared, blended; /* with another job; and their work could not be told apart */
     char other[64];
     double worked_at; /* wall time at which start-up ended; NaN until then */
     double busy_s;

@@ -126,7 +126,8 @@ void run_teller_add(struct run_teller *teller, const struct report *report, doub
 
 static bool is_counted(const struct run_teller *teller, const struct account *account)
 {
-    return teller->kin.verified ? account->verified : account->held;
+    /* Work without an owner was that of any other job that was then found there. */
+    return teller->kin.verified ? account->verified : account->named || (account->held && !account->other[0]);
 }
 
 static void take_account(struct run_teller *teller, const struct story *node, const struct account *account)
@@ -183,7 +184,8 @@ static double settle_accounts(struct run_teller *teller, const struct story *nod
     story_sort_causes(teller->story.causes, teller->story.cause_count);
     run->usage = teller->story.total;
     run->presumed = !teller->kin.verified && gpu_set_count(&run->gpus) > 0;
-    run->peak_vram_mb = isnan(teller->peak_vram_mb) ? teller->peak_device_mb : teller->peak_vram_mb;
+    if (gpu_set_count(&run->gpus) > 0)
+        run->peak_vram_mb = isnan(teller->peak_vram_mb) ? teller->peak_device_mb : teller->peak_vram_mb;
     return worked_at;
 }
 

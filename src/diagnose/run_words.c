@@ -117,7 +117,8 @@ void run_judge(const struct run *run, struct report *report)
     const struct hint *first = report->hint_count && !hint_is_aside(report->hints) ? report->hints : NULL;
     const bool is_known = !isnan(run_busy_pct(run));
 
-    if (first && (first->severity > SEVERITY_INFO || is_known))
+    /* A remark on a few moments is no verdict on the run. */
+    if (first && (first->severity > SEVERITY_INFO || (is_known && first->last_seen - first->since >= run->wall_s / 4)))
         say_hint(report, first);
     else if (is_known)
         say_figures(run, report);

@@ -77,6 +77,8 @@ static void write_causes(struct buffer *out, const struct run *run, const struct
     for (const struct run_cause *cause = run->causes; cause < run->causes + run->cause_count; cause++) {
         const double pct = 100 * cause->idle_s / (run->usage.busy_s + run->usage.idle_s);
 
+        if (pct < 0.5 && cause > run->causes)
+            break;
         buffer_printf(out, "  %-10s %3.0f%%  %s\n", run_time_words(cause->idle_s).text, pct,
                       text_equal(cause->name, CAUSE_NO_FAULT) ? "no fault found" : cause->name);
         if (pct >= NOTABLE_PCT && cause->advice[0] && !is_hinted(report, cause->name))

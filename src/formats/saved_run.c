@@ -1,13 +1,15 @@
 #include "formats/saved_run.h"
 
+#include "formats/plain.h"
 #include "formats/run_summary.h"
 #include "model/alloc.h"
+#include "model/trace_figures.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_HINTS = 64 };
+enum { MOST_HINTS = 64, MOST_ROWS = 8 };
 
 const json_t *saved_value(const json_t *object, const char *path)
 {
@@ -40,6 +42,17 @@ enum status saved_status(const json_t *report)
     const int status = text_index(saved_text(report, "verdict.status"), status_names, STATUS_COUNT);
 
     return status < 0 ? STATUS_UNKNOWN : (enum status)status;
+}
+
+/* Ranks wait for each other, so the slowest one's step is the job's. */
+double saved_step_s(const json_t *report)
+{
+    const json_t *gpus = saved_value(report, "trace.gpus");
+    double slowest = NAN;
+
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        slowest = fmax(slowest, saved_number(json_array_get(gpus, i), "steps.median_s"));
+    return slowest;
 }
 
 json_t *saved_run_parse(const char *text)
@@ -118,6 +131,42 @@ static void read_hint(struct hint *hint, const json_t *saved, struct snapshot *t
                   saved_text(json_array_get(evidence, hint->evidence_count), "msg"));
 }
 
+static void write_row(struct buffer *out, const char **heading, const char *name, double seconds)
+{
+    char clean[PLAIN_WIDTH - 13];
+
+    if (!(seconds > 0))
+        return;
+    TEXT_COPY(clean, name);
+    buffer_printf(out, "%s  %-10s %s\n", *heading, words_for_duration(seconds).text, clean);
+    *heading = "";
+}
+
+static void write_top(struct buffer *out, const char *heading, const json_t *list, const char *key)
+{
+    for (size_t i = 0; i < json_array_size(list) && i < MOST_ROWS; i++)
+        write_row(out, &heading, saved_text(json_array_get(list, i), "name"),
+                  saved_number(json_array_get(list, i), key));
+}
+
+/* In short. The trace's own file gives all of it. */
+static void write_trace(struct buffer *out, const json_t *summary)
+{
+    const char *heading = "\nFrom the trace\n", *name = NULL;
+    json_t *cause = NULL;
+
+    write_row(out, &heading, "a step", saved_step_s(summary));
+    json_object_foreach((json_t *)saved_value(summary, "trace.idle_by_cause"), name, cause)
+    {
+        char label[64];
+
+        TEXT_FORMAT(label, "of gaps: %s", name);
+        write_row(out, &heading, label, saved_number(cause, "idle_s"));
+    }
+    write_top(out, "\nTop kernels\n", saved_value(summary, "trace.kernels"), "total_s");
+    write_top(out, "\nThe CPU, while the GPU waited\n", saved_value(summary, "trace.host_functions"), "total_s");
+}
+
 void saved_run_text(struct buffer *out, const json_t *summary)
 {
     const json_t *saved_hints = saved_value(summary, "hints");
@@ -135,6 +184,8 @@ void saved_run_text(struct buffer *out, const json_t *summary)
         read_hint(APPEND(hints, report.hint_count), json_array_get(saved_hints, i), texts);
     report.hints = hints;
     run_text(out, run, &report);
+    write_trace(out, summary);
+    write_top(out, "\nThe job's threads spent their time in\n", saved_value(summary, "stacks.top"), "seconds");
     free(hints);
     free(run);
     snapshot_release(texts);

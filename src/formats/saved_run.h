@@ -20,3 +20,5 @@ double saved_number(const json_t *object, const char *path);
 /* Not yet clean; empty when unknown. */
 const char *saved_text(const json_t *object, const char *path);
 enum status saved_status(const json_t *report);
+/* The median step of its trace, or NaN. */
+double saved_step_s(const json_t *report);

@@ -11,6 +11,10 @@ import pytest
 
 from support import product
 from support.driver import HW_THERMAL, Driver, Grows
+from support.drmtree import radeon
+from support.kineto import Profile
+from support.proctree import Tree
+from support.timelines import TIMELINES
 
 # Says its pid, and lasts as long as its input.
 JOB = "echo $$; read line; exit 0"
@@ -141,6 +145,27 @@ def test_a_driver_that_lists_no_processes_gives_a_guess_that_is_called_one(drive
     assert "may include other jobs" in job.run["notes"][0]
 
 
+def test_work_whose_owner_is_listed_late_is_not_taken_for_the_jobs(driver, path, stranger):
+    with running(path, driver.env) as job:
+        driver.gpus[0].busy()
+        time.sleep(1.5)
+        driver.gpus[0].add_process(stranger)
+        time.sleep(3)
+    assert job.run["gpus"] == [] and job.run["peak_vram_mb"] is None
+
+
+def test_an_amd_card(tmp_path, path):
+    tree = Tree(tmp_path / "root")
+    theirs, ours = radeon(tree, bus=3), radeon(tree, bus=9)
+    theirs.set(gpu_busy_percent=100).rocm_process(tree.process(200, "llama-server").pid, 8 << 30)
+    with running(path, {}, "--sysroot", tree.root) as job:
+        ours.rocm_process(tree.process(job.pid, "python train.py").pid, 2 << 30)
+        ours.set(gpu_busy_percent=90).hwmon(power1_average=200_000_000)
+        time.sleep(6)
+    assert (job.run["gpus"], job.run["gpus_presumed"], job.run["peak_vram_mb"]) == ([1], False, 2048)
+    assert job.run["busy_pct"] == pytest.approx(85, abs=12) and job.run["energy_j"] == pytest.approx(1200, rel=0.3)
+
+
 def test_a_job_shorter_than_a_tick_has_unknown_figures(driver, path):
     result = product.run("run", "--summary", path, "true", env=driver.env)
     summary = json.loads(path.read_text())
@@ -196,6 +221,17 @@ def test_compare_says_what_changed(runs, suffixes):
     assert ("less time" in compared["headline"]) == (suffixes == (".json", ".json"))
     text = product.run("explain", "--compare", *files)
     assert text.returncode == 0 and "Gone in B" in text.stdout and "-4.0 GiB (-57%)" in text.stdout
+
+
+def test_compare_gives_the_step_time_and_the_gaps_of_traces(tmp_path):
+    files = [TIMELINES[name].play(Profile()).write(tmp_path / name) for name in ("pageable", "unoverlapped")]
+    compared = product.report("explain", "--compare", *files)
+    (step,) = [figure for figure in compared["figures"] if figure["name"] == "step_ms"]
+    gaps = {gap["name"]: gap for gap in compared["gaps_by_cause"]}
+    assert (step["a"], step["b"]) == pytest.approx((10, 7), abs=0.01)
+    assert gaps["pageable-copy"]["change_pct"] == -100 and gaps["unoverlapped-copy"]["a"] == 0
+    assert (compared["hints_gone"], compared["hints_new"]) == (["pageable-copies"], ["unoverlapped-copies"])
+    assert compared["headline"].startswith("B's steps took 30% less time")
 
 
 def test_compare_keeps_unknown_unknown(runs, path):

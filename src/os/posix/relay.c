@@ -233,5 +233,5 @@ void relay_stop(struct relay *relay, int number)
         return;
     line_send(relay->line, &news, sizeof news);
     relay_suffer(number);
-    went_to_group(relay, SIGCHLD); /* any question ends the witness's vigil */
+    went_to_group(relay, number); /* ends the witness's vigil, and clears a stop that it may still hold */
 }
