@@ -9,8 +9,8 @@
 
 struct monitor;
 
-/* Starts on this machine, the demo or an agent, and records with --log. On failure it says why on stderr and returns
- * NULL. */
+/* Starts on this machine, the demo or an agent, and records with --log. options outlives it. On failure it says why on
+ * stderr and returns NULL. */
 struct monitor *monitor_open(const struct options *options);
 void monitor_close(struct monitor *monitor);
 

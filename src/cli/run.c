@@ -115,18 +115,17 @@ static void sum_up_unwatched(struct running *r, const char *why)
 }
 
 /* A recording that cannot be opened is no reason to go without the summary. */
-static struct monitor *open_monitor(struct running *r)
+static struct monitor *open_monitor(struct options *options)
 {
-    struct options options = r->options;
+    struct monitor *monitor = monitor_open(options);
 
-    options.interval = fmin(options.interval, eager_interval);
-
-    struct monitor *monitor = monitor_open(&options);
-
-    if (monitor || !options.log)
-        return monitor;
-    options.log = r->options.log = NULL;
-    return monitor_open(&options);
+    if (!monitor && options->log) {
+        options->log = NULL;
+        monitor = monitor_open(options);
+    }
+    if (monitor)
+        monitor_set_interval(monitor, fmin(options->interval, eager_interval));
+    return monitor;
 }
 
 static void take_report(struct running *r, struct monitor *monitor, double at)
@@ -181,7 +180,7 @@ static void watch(void *context, struct os_watch *job)
     os_watch_release_job(job);
 
     const double began = os_monotonic();
-    struct monitor *monitor = open_monitor(r);
+    struct monitor *monitor = open_monitor(&r->options);
     const struct os_job_end end = follow(r, monitor, began);
 
     describe_end(&r->run, &end);

@@ -74,8 +74,7 @@ static struct relative meet(const struct kin *kin, const struct snapshot *snapsh
     const bool presumed =
         !surely && (snapshot->origin == ORIGIN_DEMO || (is_stranger && kin->listed && !kin->verified));
 
-    return (
-        struct relative){ .pid = proc->pid, .start = proc->start, .ours = surely || presumed, .presumed = presumed };
+    return (struct relative){ proc->pid, proc->start, .ours = surely || presumed, .presumed = presumed };
 }
 
 void kin_update(struct kin *kin, const struct snapshot *snapshot)

@@ -157,9 +157,9 @@ def test_work_whose_owner_is_listed_late_is_not_taken_for_the_jobs(driver, path,
 def test_an_amd_card(tmp_path, path):
     tree = Tree(tmp_path / "root")
     theirs, ours = radeon(tree, bus=3), radeon(tree, bus=9)
-    theirs.set(gpu_busy_percent=100).rocm_process(tree.process(200, "llama-server").pid, 8 << 30)
+    theirs.set(gpu_busy_percent=100).client(tree.process(200, "llama-server").pid, "drm-memory-vram:\t8192 MiB")
     with running(path, {}, "--sysroot", tree.root) as job:
-        ours.rocm_process(tree.process(job.pid, "python train.py").pid, 2 << 30)
+        ours.client(tree.process(job.pid, "python train.py").pid, "drm-memory-vram:\t2048 MiB")
         ours.set(gpu_busy_percent=90).hwmon(power1_average=200_000_000)
         time.sleep(6)
     assert (job.run["gpus"], job.run["gpus_presumed"], job.run["peak_vram_mb"]) == ([1], False, 2048)
