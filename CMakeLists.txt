@@ -68,6 +68,7 @@ if(WIN32)
   include(cmake/windows.cmake)
 endif()
 
+add_subdirectory(packaging)
 if(GPUWHY_TESTS)
   enable_testing()
   add_subdirectory(tests)

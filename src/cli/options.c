@@ -136,9 +136,14 @@ static bool take_argument(struct options *options, const char *text, char *error
     return options->argument_count <= options->command->most_arguments;
 }
 
+bool option_goes_with(const struct option_row *row, const struct command *command)
+{
+    return !row->only || is_among(command->name, row->only, " ");
+}
+
 static bool take_option(struct options *options, struct token token, char *error, size_t size)
 {
-    if (token.row->only && !is_among(options->command->name, token.row->only, " ")) {
+    if (!option_goes_with(token.row, options->command)) {
         text_format(error, size, "--%s goes with: %s", token.row->name, token.row->only);
         return false;
     }

@@ -142,6 +142,11 @@ def library_sources() -> Path:
     return _cached("sources", "libevent", fetch).parent
 
 
+def old_glibc() -> Path:
+    """The folder of glibc 2.28's libraries."""
+    return _cached("glibc", "**/ld-2.28.so", lambda work: _create_from_conda_forge(work, "sysroot_linux-64=2.28")).parent
+
+
 def zig() -> Path:
     """A folder with cc, ar and ranlib: CMake and ccache want each tool to be one word."""
 
