@@ -132,7 +132,9 @@ void print_bash_completion(void)
 
 static void print_zsh_offer(struct offer offer)
 {
-    static const char *const actions[] = { [NOTHING] = " ", [FILES] = "_files", [FOLDERS] = "_files -/", [PROGRAMS] = "_normal" };
+    static const char *const actions[] = {
+        [NOTHING] = " ", [FILES] = "_files", [FOLDERS] = "_files -/", [PROGRAMS] = "_normal"
+    };
 
     printf(offer.kind == WORDS ? "(%s)'" : "%s'", offer.kind == WORDS ? offer.words : actions[offer.kind]);
 }
@@ -164,7 +166,8 @@ void print_zsh_completion(void)
     for (const struct command *command = commands + command_count; command-- > commands;) {
         const struct offer arguments = arguments_of(command);
 
-        printf(command > commands ? "%s)\n    shift words; ((CURRENT--))\n    _arguments -S" : "*)\n    _arguments", command->name);
+        printf(command > commands ? "%s)\n    shift words; ((CURRENT--))\n    _arguments -S" : "*)\n    _arguments",
+               command->name);
         for (const struct option_row *row = option_rows; row < option_rows + option_row_count; row++)
             if (is_offered(row, command))
                 print_zsh_option(row);
@@ -183,7 +186,10 @@ void print_zsh_completion(void)
 
 static void print_fish_offer(struct offer offer)
 {
-    static const char *const actions[] = { [NOTHING] = "", [FILES] = " -F", [FOLDERS] = " -a '(__fish_complete_directories)'", [PROGRAMS] = " -a '(__fish_complete_subcommand --fcs-skip=2)'" };
+    static const char *const actions[] = { [NOTHING] = "",
+                                           [FILES] = " -F",
+                                           [FOLDERS] = " -a '(__fish_complete_directories)'",
+                                           [PROGRAMS] = " -a '(__fish_complete_subcommand --fcs-skip=2)'" };
 
     printf(offer.kind == WORDS ? " -a '%s'" : "%s", offer.kind == WORDS ? offer.words : actions[offer.kind]);
 }
@@ -210,7 +216,8 @@ void print_fish_completion(void)
             continue;
         printf("complete -c gpuwhy -l %s", row->name);
         if (row->only)
-            printf(" -n '%s__fish_seen_subcommand_from %s'", option_goes_with(row, commands) ? "__fish_use_subcommand; or " : "", row->only);
+            printf(" -n '%s__fish_seen_subcommand_from %s'",
+                   option_goes_with(row, commands) ? "__fish_use_subcommand; or " : "", row->only);
         if (row->value) {
             printf(row->type == OPTION_OPTIONAL_TEXT ? " -f" : " -r -f");
             print_fish_offer(offer_for(row->value));

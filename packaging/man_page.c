@@ -70,20 +70,26 @@ static void print_tables(void)
 
 void print_man_page(void)
 {
-    puts(".TH GPUWHY 1 \"\" \"gpuwhy " GPUWHY_VERSION "\"\n.nh\n.ad l\n.SH NAME\ngpuwhy \\- say why a GPU is slow\n.SH SYNOPSIS");
+    puts(".TH GPUWHY 1 \"\" \"gpuwhy " GPUWHY_VERSION
+         "\"\n.nh\n.ad l\n.SH NAME\ngpuwhy \\- say why a GPU is slow\n.SH SYNOPSIS");
     print_text("`gpuwhy` [COMMAND] [OPTION]... [ARGUMENT]...");
     puts(".SH DESCRIPTION");
-    print_text("gpuwhy joins a GPU's signals with the job's threads, its limits and the kernel log. It names the cause of a "
-               "slowdown, shows the evidence and says what to do. It needs no root and changes no setting. On the live "
-               "screen, `?` lists the keys.");
+    print_text(
+        "gpuwhy joins a GPU's signals with the job's threads, its limits and the kernel log. It names the cause of a "
+        "slowdown, shows the evidence and says what to do. It needs no root and changes no setting. On the live "
+        "screen, `?` lists the keys.");
     print_tables();
     puts(".SH EXIT STATUS");
-    print_text("`check`, `explain` and `fleet` exit 0 (ok), 1 (warning), 2 (critical) or 3 (unknown). `run` exits as its job "
-               "does. Bad usage is 3.");
+    print_text(
+        "`check`, `explain` and `fleet` exit 0 (ok), 1 (warning), 2 (critical) or 3 (unknown). `run` exits as its job "
+        "does. Bad usage is 3.");
     puts(".SH FILES");
-    print_entry("`$XDG_CONFIG_HOME/gpuwhy/config`", "Long options and thresholds, one a line. By default it is under ~/.config.");
-    print_entry("`$XDG_STATE_HOME/gpuwhy/view`", "How the screen was last arranged. By default it is under ~/.local/state.");
+    print_entry("`$XDG_CONFIG_HOME/gpuwhy/config`",
+                "Long options and thresholds, one a line. By default it is under ~/.config.");
+    print_entry("`$XDG_STATE_HOME/gpuwhy/view`",
+                "How the screen was last arranged. By default it is under ~/.local/state.");
     puts(".SH SEE ALSO");
-    print_text("The manual is in share/doc/gpuwhy, and files for systemd, Kubernetes, Prometheus, Grafana and Slurm are in "
-               "share/gpuwhy, both under the prefix that gpuwhy was installed in.");
+    print_text(
+        "The manual is in share/doc/gpuwhy, and files for systemd, Kubernetes, Prometheus, Grafana and Slurm are in "
+        "share/gpuwhy, both under the prefix that gpuwhy was installed in.");
 }

@@ -128,11 +128,11 @@ COMPLETIONS = {
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_completions(place, shell):
-    (program, *flags), loading = SHELLS[shell]
+    program, loading = SHELLS[shell]
     unpack(place, "x86_64")
     (place / "night.jsonl").touch()
     env = {"HOME": str(place), "PATH": f"{place}/bin:/usr/bin:/bin"}
-    with Terminal(*flags, program=program, size=(200, 50), env=env) as terminal:
+    with Terminal(program=program, size=(200, 50), env=env) as terminal:
         terminal.press(f"cd {place}; {loading}; expr 4000 + 4000\n")
         terminal.wait_for("8000")
         for typed, completed in COMPLETIONS.items():

@@ -144,7 +144,9 @@ def library_sources() -> Path:
 
 def old_glibc() -> Path:
     """The folder of glibc 2.28's libraries."""
-    return _cached("glibc", "**/ld-2.28.so", lambda work: _create_from_conda_forge(work, "sysroot_linux-64=2.28")).parent
+    return _cached(
+        "glibc", "**/ld-2.28.so", lambda work: _create_from_conda_forge(work, "sysroot_linux-64=2.28")
+    ).parent
 
 
 def zig() -> Path:
