@@ -1,7 +1,7 @@
 .PHONY: manual install uninstall deb tarballs test-packages test-fresh
 
 PREFIX ?= /usr/local
-VERSION = $(shell sed -n 's/^project(gpuwhy VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
+VERSION = $(shell awk '/^project/ { print $$3 }' CMakeLists.txt)
 DIST = $(BUILD)/dist
 MANUAL = $(BUILD)/packaging/manual
 

@@ -78,7 +78,7 @@ def test_the_report_has_the_keys_and_types_that_typed_clients_expect():
     assert gpu["fan_pct"] is None
     assert report["health_signals"][3]["remapped_rows_pending"] is False
     assert (hint["name"], hint["gpus"], hint["pids"]) == ("confirmed-throttle", [3], [41213])
-    assert set(hint["evidence"][0]) == {"metric", "value", "threshold", "unit", "msg"}
+    assert set(hint["evidence"][0]) == {"metric", "value", "threshold", "unit", "msg", "scope", "gpu"}
     assert report["jobs"][0]["gpus"] == list(range(8))
 
 
