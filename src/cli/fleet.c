@@ -2,10 +2,13 @@
 #include "cli/commands.h"
 #include "cli/fleet_screen.h"
 #include "diagnose/fleet_judge.h"
+#include "diagnose/rules.h"
 #include "formats/fleet_report.h"
+#include "model/alloc.h"
 #include "os/clock.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static void take_answer(void *fleet, size_t position, struct answer answer)
 {
@@ -27,6 +30,29 @@ static void ask_agents(const struct fleet_source *source, struct fleet *fleet, c
     }
 }
 
+static bool blames_load(const struct fleet *fleet)
+{
+    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++)
+        for (size_t i = 0; node->look_count == 1 && i < node->judged.report.hint_count; i++)
+            if (node->judged.hints[i].name == slow_node.name && node->judged.hints[i].evidence->column != GPU_CLOCK)
+                return true;
+    return false;
+}
+
+/* Load swings from second to second, so one look is not enough to call a node slow by it. */
+static void look_again(const struct fleet_source *source, struct fleet *fleet)
+{
+    enum { AGENT_INTERVAL_S = 1 };
+    bool *wanted = alloc_zeroed(fleet->node_count, sizeof *wanted);
+
+    for (size_t i = 0; i < fleet->node_count; i++)
+        wanted[i] = fleet->nodes[i].fresh && fleet->nodes[i].own.report.snapshot->job_count > 0;
+    os_sleep(fmin(AGENT_INTERVAL_S, fmax(0, fleet->ts + AGENT_INTERVAL_S - os_wall_time())));
+    fleet_source_ask_agents(source, wanted, take_answer, fleet);
+    fleet_judge(fleet, &source->settings, source->oldest_s);
+    free(wanted);
+}
+
 int command_fleet(const struct options *options)
 {
     struct fleet_source source;
@@ -42,6 +68,8 @@ int command_fleet(const struct options *options)
     else
         ask_agents(&source, &fleet, options);
     fleet_judge(&fleet, &source.settings, source.oldest_s);
+    if (!source.prometheus && blames_load(&fleet))
+        look_again(&source, &fleet);
     /* A script's log should show them too, whatever it does with the JSON. */
     for (size_t i = 0; options->json && i < fleet.warning_count; i++)
         tell_user("%s", fleet.warnings[i]);

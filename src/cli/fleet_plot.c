@@ -150,8 +150,9 @@ static void take_agents_word(struct fleet_node *node, const struct plot *plot, c
 static void take_frames(struct fleet_node *node, const struct plot *plot, const struct frames *frames,
                         const struct settings *settings)
 {
-    const size_t gpu_count = frames->snapshots[frames->count - 1]->gpu_count;
-
+    node->look_count = 0;
+    for (size_t i = frames->count > MOST_LOOKS ? frames->count - MOST_LOOKS : 0; i + 1 < frames->count; i++)
+        fleet_node_look(node, frames->snapshots[i]);
     if (plot->kind == PLOT_AGENT) {
         take_agents_word(node, plot, frames, settings);
     } else {
@@ -160,11 +161,6 @@ static void take_frames(struct fleet_node *node, const struct plot *plot, const 
         fleet_node_take_report(node, diagnose(diagnoser, frames));
         diagnoser_free(diagnoser);
     }
-    free(node->paces);
-    node->paces = paces_new(gpu_count);
-    for (size_t i = 0; i < frames->count; i++)
-        if (frames->snapshots[i]->gpu_count == gpu_count)
-            paces_blend(node->paces, frames->snapshots[i]);
 }
 
 void fleet_node_from_plot(struct fleet_node *node, const struct harvest *harvest, const struct plot *plot,

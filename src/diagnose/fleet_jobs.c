@@ -15,6 +15,7 @@ struct part {
     struct gpu_set gpus;
     bool in_step; /* its nodes surely work in step, unlike a server's replicas */
     double count, load, power, memory, clock;
+    double load_now; /* of the latest look alone */
 };
 
 /* The range of each reading over the job's other nodes. */
@@ -72,6 +73,7 @@ static bool measure(struct part *part)
             continue;
         part->count++;
         part->load += pace->load;
+        part->load_now += gpu_load(gpu);
         part->power += pace->power;
         part->memory += gpu->value[GPU_VRAM_USED];
         if (!part->slowest || pace->clock < part->clock) {
@@ -80,6 +82,7 @@ static bool measure(struct part *part)
         }
     }
     part->load /= part->count;
+    part->load_now /= part->count;
     part->power /= part->count;
     part->memory /= part->count;
     return part->slowest && part->slowest->name[0] && !isnan(part->load) && !(part->memory < HELD_MB);
@@ -194,11 +197,14 @@ static void judge_part(const struct part *part, const struct part *first, const 
     const struct pace *slowest = &part->node->paces[part->slowest - part->node->own.report.snapshot->gpus];
     struct hint hint = comparison_hint(&slow_node, part->node, SEVERITY_WARNING);
 
+    /* What has just changed may be another job's past. */
+    if (!(fabs(part->load_now - part->load) < settings->threshold[T_STRAGGLER]))
+        return;
     TEXT_COPY(hint.why, "slower than other nodes");
     TEXT_COPY(hint.job_id, part->local->id);
     TEXT_FORMAT(hint.summary, "The slow node of %s: ", part->job);
     /* Of two nodes, one busy and one not, either could be waiting for the other. Only a clock tells. */
-    if (slowest->load >= loaded && others.most_load >= loaded && part->clock <= clock_limit) {
+    if (slowest->load >= loaded && others.most_load >= loaded && fmax(part->clock, part->slowest->value[GPU_CLOCK]) <= clock_limit) {
         gpu_set_add(&hint.gpus, part->slowest->index);
         say_low_clock(&hint, part, &others, clock_limit);
     } else if (part->in_step && others.count >= 2 &&

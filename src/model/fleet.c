@@ -65,49 +65,62 @@ struct fleet_node *fleet_add_node(struct fleet *fleet, const char *host, const c
     return node;
 }
 
-struct pace *paces_new(size_t count)
+/* Of the known values, which it sorts. Unknown when the first, which is the newest, is. */
+static double median(double *values, size_t count)
 {
-    struct pace *paces = alloc_zeroed(count, sizeof *paces);
+    size_t known = 0;
 
-    for (size_t i = 0; i < count; i++)
-        paces[i] = (struct pace){ NAN, NAN, NAN, NAN };
-    return paces;
+    if (isnan(values[0]))
+        return NAN;
+    for (size_t i = 0; i < count; i++) {
+        const double value = values[i];
+        size_t at = known;
+
+        if (isnan(value))
+            continue;
+        for (known++; at > 0 && values[at - 1] > value; at--)
+            values[at] = values[at - 1];
+        values[at] = value;
+    }
+    return (values[(known - 1) / 2] + values[known / 2]) / 2;
 }
 
-/* The newest reading weighs half, so a change shows soon and one odd instant does not. */
-static void blend(double *mean, double reading)
+/* Nodes are sampled at different instants, so one of them may be caught in a pause that all of them make. */
+static struct pace usual_pace(const struct pace *looks, size_t count)
 {
-    *mean = isnan(*mean) ? reading : (*mean + reading) / 2;
+    double loads[MOST_LOOKS] = { 0 }, powers[MOST_LOOKS] = { 0 }, temps[MOST_LOOKS] = { 0 }, clocks[MOST_LOOKS] = { 0 };
+
+    for (size_t i = 0; i < count; i++) {
+        loads[i] = looks[i].load;
+        powers[i] = looks[i].power;
+        temps[i] = looks[i].temp;
+        clocks[i] = looks[i].clock;
+    }
+    return (struct pace){ median(loads, count), median(powers, count), median(temps, count), median(clocks, count) };
 }
 
-void paces_blend(struct pace *paces, const struct snapshot *snapshot)
+void fleet_node_look(struct fleet_node *node, const struct snapshot *snapshot)
 {
+    if (node->pace_count != snapshot->gpu_count) {
+        node->pace_count = snapshot->gpu_count;
+        node->paces = alloc_resized(node->paces, node->pace_count, sizeof *node->paces);
+        node->looks = alloc_resized(node->looks, node->pace_count * MOST_LOOKS, sizeof *node->looks);
+        node->look_count = 0;
+    }
+    node->look_count += node->look_count < MOST_LOOKS;
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
         const struct gpu *gpu = &snapshot->gpus[i];
+        struct pace *looks = &node->looks[i * MOST_LOOKS];
 
-        blend(&paces[i].load, gpu_load(gpu));
-        blend(&paces[i].power, gpu->value[GPU_POWER]);
-        blend(&paces[i].temp, gpu->value[GPU_TEMP]);
-        blend(&paces[i].clock, gpu->value[GPU_CLOCK]);
+        memmove(looks + 1, looks, (node->look_count - 1) * sizeof *looks);
+        *looks = (struct pace){ gpu_load(gpu), gpu->value[GPU_POWER], gpu->value[GPU_TEMP], gpu->value[GPU_CLOCK] };
+        node->paces[i] = usual_pace(looks, node->look_count);
     }
-}
-
-static bool has_same_gpus(const struct snapshot *a, const struct snapshot *b)
-{
-    bool same = a && a->gpu_count == b->gpu_count;
-
-    for (size_t i = 0; same && i < a->gpu_count; i++)
-        same = gpu_same(&a->gpus[i], &b->gpus[i]);
-    return same;
 }
 
 void fleet_node_take_report(struct fleet_node *node, const struct report *report)
 {
-    if (!has_same_gpus(node->own.report.snapshot, report->snapshot)) {
-        free(node->paces);
-        node->paces = paces_new(report->snapshot->gpu_count);
-    }
-    paces_blend(node->paces, report->snapshot);
+    fleet_node_look(node, report->snapshot);
     report_keep(&node->own, report);
     node->silence[0] = '\0';
     node->awaited = false;
@@ -117,6 +130,7 @@ void fleet_node_fall_silent(struct fleet_node *node, const char *why)
 {
     report_keep(&node->own, NULL);
     TEXT_COPY(node->silence, why);
+    node->look_count = 0;
     node->awaited = false;
 }
 
@@ -149,6 +163,7 @@ void fleet_node_free(struct fleet_node *node)
     report_keep(&node->own, NULL);
     report_keep(&node->judged, NULL);
     free(node->paces);
+    free(node->looks);
     if (node->timeline)
         timeline_free(node->timeline);
 }

@@ -4,9 +4,9 @@
 #include "model/report.h"
 #include "model/timeline.h"
 
-enum { MAX_NODES = 20000, HOST_SIZE = 128, ADDRESS_SIZE = 256 };
+enum { MAX_NODES = 20000, HOST_SIZE = 128, ADDRESS_SIZE = 256, MOST_LOOKS = 5 };
 
-/* A GPU's readings, steadied over its latest few snapshots. Nodes are compared by these. */
+/* The readings of a GPU that nodes are compared by. */
 struct pace {
     double load, power, temp, clock;
 };
@@ -26,7 +26,9 @@ struct fleet_node {
     char silence[200];          /* why there is no report, or empty */
     bool awaited;               /* it has not had its time to answer yet */
     struct kept_report own;     /* its snapshot is NULL while it is silent */
-    struct pace *paces;         /* one for each of that snapshot's GPUs */
+    struct pace *paces; /* for each of that snapshot's GPUs: the median of its latest looks */
+    struct pace *looks; /* MOST_LOOKS for each GPU, newest first */
+    size_t look_count, pace_count;
     struct timeline *timeline;  /* or NULL */
 
     /* Set by fleet_judge. */
@@ -67,11 +69,11 @@ void report_keep(struct kept_report *kept, const struct report *report);
 
 /* Its address holds until the next is added. It is silent until it takes a report. */
 struct fleet_node *fleet_add_node(struct fleet *fleet, const char *host, const char *address);
-/* Copies the report, and blends its readings into the paces. */
+/* Takes the snapshot's readings into the paces. */
+void fleet_node_look(struct fleet_node *node, const struct snapshot *snapshot);
+/* Copies the report, and looks at its snapshot. */
 void fleet_node_take_report(struct fleet_node *node, const struct report *report);
-/* Blends one snapshot's readings into paces, which start as unknown. */
-void paces_blend(struct pace *paces, const struct snapshot *snapshot);
-struct pace *paces_new(size_t count);
+/* It also forgets its looks. */
 void fleet_node_fall_silent(struct fleet_node *node, const char *why);
 void fleet_node_free(struct fleet_node *node);
 /* Each distinct warning is kept once, and only the first few. */

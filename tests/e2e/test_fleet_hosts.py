@@ -100,6 +100,25 @@ def test_an_old_report_is_not_fresh(agents):
     assert code == 3 and "10m old" in parsed["nodes"][0]["verdict"]["headline"]
 
 
+@pytest.mark.parametrize("lasts, slow", [(True, ["n3"]), (False, [])])
+def test_a_node_is_slow_by_its_load_only_after_a_second_look(agents, lasts, slow):
+    healthy, asked = agents["healthy"].report(), []
+
+    def answer(request):
+        name = request.path.split("/")[1]
+        report = replica(healthy, name)
+        report["jobs"][0].update(kind="slurm", name="slurm/7")
+        for gpu in report["gpus"]:
+            lags = name == "n3" and (lasts or name not in asked)
+            gpu.update(uuid=f"{name}-{gpu['index']}", util_pct=40 if lags else 99)
+        asked.append(name)
+        return 200, json.dumps(report).encode()
+
+    with cluster.serving(answer) as server:
+        parsed = fleet(f"http://{cluster.address(server)}/n[1-4]")[1]
+    assert [node["host"] for node in parsed["nodes"] if product.alarms(node) == ["slow-node"]] == slow
+
+
 @pytest.mark.parametrize("answer", [(200, b"<html>"), (200, b'{"gpus": 7}'), (200, b"[" * 100000), (500, b"\033[2J")])
 def test_nonsense_is_unknown(answer):
     with cluster.serving(lambda _: answer) as server:

@@ -33,6 +33,7 @@ SPINNING = dict(IDLE, DEV_GPU_UTIL=100, DEV_FB_USED=71000, DEV_POWER_USAGE=130, 
 WORKLOAD = {"pod": "metrics-x7", "namespace": "monitoring", "exported_pod": "llama-0", "exported_namespace": "ml"}
 CLUSTER = [
     *(Node(f"train{i}", labels={"hpc_job": "42"}) for i in range(3)),
+    Node("pausing", labels={"hpc_job": "42"}, change=lambda gpu, ago: {"DEV_GPU_UTIL": 0} if ago == 0 else {}),
     Node("slow", labels={"hpc_job": "42"}, change=on(5, DEV_SM_CLOCK=1100)),
     Node("hot", change=on(2, DEV_GPU_TEMP=87), host_label="hostname"),
     Node("remap", change=on(1, DEV_ROW_REMAP_FAILURE=1)),
@@ -165,7 +166,7 @@ def test_agents_and_exporters_are_scraped_side_by_side(tmp_path):
         expected = {
             healthy: ("ok", []),
             starved: ("warning", ["cpu-quota-throttled"]),
-            hot: ("warning", ["confirmed-throttle"]),
+            hot: ("critical", ["confirmed-throttle"]),
             lost: ("critical", ["gpu-lost"]),
             exporter: ("critical", ["gpu-ecc-errors"]),
             down: ("unknown", []),
