@@ -204,7 +204,8 @@ static void judge_part(const struct part *part, const struct part *first, const 
     TEXT_COPY(hint.job_id, part->local->id);
     TEXT_FORMAT(hint.summary, "The slow node of %s: ", part->job);
     /* Of two nodes, one busy and one not, either could be waiting for the other. Only a clock tells. */
-    if (slowest->load >= loaded && others.most_load >= loaded && fmax(part->clock, part->slowest->value[GPU_CLOCK]) <= clock_limit) {
+    if (slowest->load >= loaded && others.most_load >= loaded &&
+        fmax(part->clock, part->slowest->value[GPU_CLOCK]) <= clock_limit) {
         gpu_set_add(&hint.gpus, part->slowest->index);
         say_low_clock(&hint, part, &others, clock_limit);
     } else if (part->in_step && others.count >= 2 &&

@@ -26,10 +26,10 @@ struct fleet_node {
     char silence[200];          /* why there is no report, or empty */
     bool awaited;               /* it has not had its time to answer yet */
     struct kept_report own;     /* its snapshot is NULL while it is silent */
-    struct pace *paces; /* for each of that snapshot's GPUs: the median of its latest looks */
-    struct pace *looks; /* MOST_LOOKS for each GPU, newest first */
+    struct pace *paces;         /* for each of that snapshot's GPUs: the median of its latest looks */
+    struct pace *looks;         /* MOST_LOOKS for each GPU, newest first */
     size_t look_count, pace_count;
-    struct timeline *timeline;  /* or NULL */
+    struct timeline *timeline; /* or NULL */
 
     /* Set by fleet_judge. */
     char name[HOST_SIZE];      /* its host's, with its address where two hosts are called alike */

@@ -7,7 +7,13 @@
 #include <math.h>
 
 enum { NODE, GPUS, BUSY, TEMP, AGE, WHY, COLUMN_COUNT };
-enum { SHORTEST_WITH_FOOTER = 8, SHORTEST_WITH_DETAILS = 16, MOST_DETAIL_ROWS = 10, WIDEST_NAME = 32, MODEL_WIDTH = 18 };
+enum {
+    SHORTEST_WITH_FOOTER = 8,
+    SHORTEST_WITH_DETAILS = 16,
+    MOST_DETAIL_ROWS = 10,
+    WIDEST_NAME = 32,
+    MODEL_WIDTH = 18
+};
 
 static void draw_header(struct fleet_view *view, struct rect line)
 {
@@ -127,7 +133,8 @@ static void draw_node(struct screen *screen, const struct rect *places, int y, c
     char gpus[128] = "-";
 
     if (snapshot && snapshot->gpu_count > 0)
-        TEXT_FORMAT(gpus, places[GPUS].w < MODEL_WIDTH ? "%zu" : "%zu× %s", snapshot->gpu_count, gpu_short_name(snapshot->gpus));
+        TEXT_FORMAT(gpus, places[GPUS].w < MODEL_WIDTH ? "%zu" : "%zu× %s", snapshot->gpu_count,
+                    gpu_short_name(snapshot->gpus));
     draw_in(screen, on_row(places[NODE], y), BOLD, node->name);
     draw_in(screen, on_row(places[GPUS], y), INK_DIM, gpus);
     draw_flush_right(screen, on_row(places[BUSY], y), INK_WORK,

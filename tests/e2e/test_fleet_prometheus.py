@@ -190,7 +190,11 @@ EMPTY = {"status": "success", "data": {"resultType": "vector", "result": []}}
 @pytest.mark.parametrize(
     "status, body, said",
     [
-        (422, {"status": "error", "errorType": "execution", "error": "too many samples"}, "execution: too many samples"),
+        (
+            422,
+            {"status": "error", "errorType": "execution", "error": "too many samples"},
+            "execution: too many samples",
+        ),
         (503, {"status": "error", "errorType": "timeout", "error": "\033[2Jlate"}, "timeout: \ufffd[2Jlate"),
         (502, "Bad Gateway", "HTTP status 502"),
         (401, "Unauthorized", "--token-file"),

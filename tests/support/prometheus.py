@@ -33,8 +33,8 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 
 class Prometheus:
-    def __init__(self, url: str) -> None:
-        self.url = url
+    def __init__(self, url: str, pid: int) -> None:
+        self.url, self.pid = url, pid
 
     def query(self, expression: str, at: Optional[float] = None) -> list[dict[str, Any]]:
         """An instant query's result. A query that Prometheus refuses raises HTTPError."""
@@ -95,6 +95,6 @@ def running(
 
         try:
             wait_until(port, "Prometheus to start")
-            yield Prometheus(f"http://127.0.0.1:{port()}{prefix}")
+            yield Prometheus(f"http://127.0.0.1:{port()}{prefix}", process.pid)
         finally:
             process.kill()

@@ -76,14 +76,14 @@ static const char *found(int node_count, int gpu_count, change *alter)
     return text;
 }
 
-#define CHANGE(name, condition, statement)                                       \
-    static void name(int node, struct gpu *gpu, struct job *job)                 \
-    {                                                                            \
-        double *v = gpu->value;                                                  \
-                                                                                 \
-        (void)node, (void)job, (void)v;                                          \
-        if (condition)                                                           \
-            (statement);                                                         \
+#define CHANGE(name, condition, statement)                       \
+    static void name(int node, struct gpu *gpu, struct job *job) \
+    {                                                            \
+        double *v = gpu->value;                                  \
+                                                                 \
+        (void)node, (void)job, (void)v;                          \
+        if (condition)                                           \
+            (statement);                                         \
     }
 
 CHANGE(one_hot, node == 1 && gpu->index == 0, v[GPU_TEMP] = 86)
@@ -101,7 +101,7 @@ TEST(a_hot_card_is_one_that_like_cards_under_like_load_are_not)
     assert_string_equal(found(10, 8, one_hot), "hot-gpu-outlier@node1:0!");
     assert_contains(fleet.headline, "node1: GPU 0: 86 C");
     assert_int_equal(fleet.ranked[0]->judged.report.verdicts[0].status, STATUS_WARNING);
-    assert_string_equal(found(10, 8, two_hot), "hot-gpu-outlier@node1:0-1!");
+    assert_string_equal(found(10, 8, two_hot), "hot-gpu-outlier@node1:0,1!");
     assert_string_equal(found(10, 8, one_warm), "hot-gpu-outlier@node1:0");
     assert_string_equal(found(10, 8, hot_and_throttled), "hot-gpu-outlier@node1:0!");
     assert_string_equal(found(5, 1, one_hot), "hot-gpu-outlier@node1:0!");
