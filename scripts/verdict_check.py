@@ -44,11 +44,10 @@ def succeeds(command: List[Any], log: Path) -> bool:
 
 
 def has_kernels(trace: Path) -> bool:
-    """The name of each kernel in the programs ends alike."""
     if not trace.exists() or trace.stat().st_size == 0:
         return False
     with trace.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        return any(text.find(name) >= 0 for name in (b"compute_kernel", b"stream_kernel"))
+        return text.find(b'"cat":"kernel"') >= 0
 
 
 def judge(verdict: Verdict, hints: List[Dict[str, Any]]) -> Optional[str]:
