@@ -14,7 +14,7 @@ KERNEL = "_Z14compute_kernelx"
 # Each program's step: microseconds of host work, of a pageable copy and of its kernel; whether it waits; how many.
 SHAPES = {
     "healthy": (0, 0, 2000, False, 500),
-    "memory_bound": (0, 0, 2000, False, 500),
+    "memory_bound": (0, 0, 2000, False, 2000),
     "tiny_kernels": (8, 0, 2, False, 20000),
     "sync_in_loop": (30, 0, 80, True, 5000),
     "pageable_copies": (0, 10000, 1000, False, 100),
@@ -24,7 +24,13 @@ SHAPES = {
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_program_compiles(tmp_path, name):
-    command = [vendor.obtain(vendor.nvcc), "-arch=sm_80", "-Werror=all-warnings", "-c", product.ROOT / f"tests/cuda/{name}.cu"]
+    command = [
+        vendor.obtain(vendor.nvcc),
+        "-arch=sm_80",
+        "-Werror=all-warnings",
+        "-c",
+        product.ROOT / f"tests/cuda/{name}.cu",
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
