@@ -16,10 +16,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_READINGS = 256 * 1024, MOST_PROCESS_NOTES = 8 };
+enum { MOST_READINGS = 256 * 1024, MOST_PROCESS_NOTES = 8, MANY_RECORDS = 2000000 };
 
 struct run_trace {
-    const struct settings *settings;
+    const struct options *options;
     struct trace_session *session;
     const char **variables;
     struct export file;
@@ -38,7 +38,7 @@ static bool is_compressed(const char *path)
 struct run_trace *run_trace_open(const struct options *options)
 {
     static const struct options no_inputs;
-    struct run_trace tracing = { .settings = &options->settings };
+    struct run_trace tracing = { .options = options };
     char problem[TRACE_PROBLEM_SIZE];
     size_t count = 0;
 
@@ -203,11 +203,14 @@ void run_trace_finish(struct run_trace *tracing, const struct run *run, const st
                                      .host_functions = &figures.host_functions,
                                      .note_count = figures.note_count };
 
+    if (trace->record_count > MANY_RECORDS && !tracing->options->json)
+        tell_user("the job is over; its trace of %.0f million records takes a while to analyse and write",
+                  (double)trace->record_count / 1e6);
     trace_analyse(trace, &figures, host_gaps_add, &gaps);
     host_gaps_explain(&gaps, stacks, &figures);
     company.notes = figures.notes;
 
-    const struct trace_verdict verdict = trace_judge(&figures, tracing->settings);
+    const struct trace_verdict verdict = trace_judge(&figures, &tracing->options->settings);
     const bool written = write_file(tracing, trace, company, report, &verdict);
 
     tracing->hints = trace_verdict_join(&verdict, figures.gpu_count > 0, report);

@@ -189,7 +189,7 @@ static void cite_host_work(const struct trace_figures *figures, struct trace_fin
     if (chief)
         TEXT_APPEND(finding->hint.summary, ", mostly in %.120s", chief->name);
     if (functions->count > 0)
-        TEXT_APPEND(finding->hint.summary, "; its threads' top function then is %.120s", functions->items[0].name);
+        TEXT_APPEND(finding->hint.summary, "; top function: %.120s", functions->items[0].name);
     for (size_t i = 0; i < functions->count && i < 3; i++)
         cite_fact(&finding->hint, "host_function_s", functions->items[i].seconds,
                   "In the gaps, the job's threads spent %s in %s", words_for_duration(functions->items[i].seconds).text,

@@ -157,6 +157,9 @@ static void say_no_fault(const struct trace_figures *figures, struct trace_verdi
                     figures->gpu_count == 1 ? "GPU computes for" : "GPUs compute for",
                     total.loop_s > 0 ? 100 * total.loop_busy_s / (total.loop_s - total.unknown_s) : 0);
         name_largest_loss(&total, verdict);
+        if (total.loop_s < total.span_s / 2)
+            TEXT_APPEND(verdict->headline, "; but %.0f%% of the trace is start-up and wind-down",
+                        100 - 100 * total.loop_s / total.span_s);
     }
 }
 

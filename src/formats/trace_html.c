@@ -43,7 +43,7 @@ static void write_verdict(struct buffer *out, const struct report *report)
 
 static void write_hints(struct buffer *out, const struct report *report)
 {
-    buffer_text(out, "<section><h2>Findings, the costliest first</h2>\n");
+    buffer_text(out, "<section><h2>Findings, root cause first</h2>\n");
     for (const struct hint *hint = report->hints; hint < report->hints + report->hint_count; hint++) {
         buffer_text(out, "<article class=\"card\"><div>");
         write_badge(out, severity_names[hint->severity]);

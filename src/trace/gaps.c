@@ -94,7 +94,7 @@ void gaps_see_host(struct gaps *gaps, const struct record *record)
         gaps->waits[0].certain |= certain;
         return;
     }
-    /* Of those that end in one hole, the longest is the one that drained the GPU. */
+    /* The wait that drained the GPU must outlast the short ones that follow it in the same hole. */
     const bool both_in_hole = gaps->waits[1].certain && gaps->waits[1].end >= gaps->empty_since - CLOCK_SKEW_NS;
 
     if (!both_in_hole || (gaps->waits[0].certain &&

@@ -22,7 +22,8 @@ struct habit {
     enum role role;
     uint32_t lane; /* a range counts on one thread only */
     uint64_t count;
-    uint64_t first_turn, last_turn; /* how much work had run by then */
+    uint64_t first_turn, last_turn; /* how many pieces of work had run by then */
+    double first_spent, last_spent; /* and how many seconds of kernels */
     int64_t first, last, last_end;
     double seconds;
 };
@@ -75,15 +76,17 @@ static void note_habit(struct search *s, uint32_t seat, const struct record *rec
                                                              .lane = key[2],
                                                              .role = record->role,
                                                              .first = record->start,
-                                                             .first_turn = turn };
+                                                             .first_turn = turn,
+                                                             .first_spent = s->paces[seat].seconds };
     }
 
     struct habit *habit = &s->habits[number];
 
-    habit->count++;
+    habit->count++; /* NOLINT(clang-analyzer-core.NullDereference): every key has its habit */
     habit->last = record->start;
     habit->last_end = record->end;
     habit->last_turn = turn;
+    habit->last_spent = s->paces[seat].seconds;
     habit->seconds += in_seconds(record->end - record->start);
 }
 
@@ -135,16 +138,24 @@ static bool sounds_like_a_step(const char *name)
     return strstr(lower, "step") || strstr(lower, "iter") || strstr(lower, "batch");
 }
 
+/* By the count of kernels or by their time, since either may be mostly start-up's. */
+static bool spans_most_work(const struct pace *pace, const struct habit *habit)
+{
+    const double turns = (double)(habit->last_turn - habit->first_turn), spent = habit->last_spent - habit->first_spent;
+    const double half = (double)(habit->count - 1) / (double)habit->count / 2;
+
+    return turns > 0 && (turns >= half * (double)turn_of(pace, habit->role) || spent > half * pace->seconds);
+}
+
 static enum merit merit_of(const struct search *s, const struct habit *habit)
 {
     const struct pace *pace = &s->paces[habit->seat];
     const char *name = trace_name(s->trace, habit->name);
     const bool is_range = habit->role == ROLE_RANGE;
-    const double count = (double)habit->count, spanned = (double)(habit->last_turn - habit->first_turn);
 
     if (is_range && text_after(name, "ProfilerStep"))
         return A_PROFILER_STEP;
-    if (habit->count < 2 || spanned == 0 || spanned * count / (count - 1) < (double)turn_of(pace, habit->role) / 2)
+    if (habit->count < 2 || !spans_most_work(pace, habit))
         return NO_BEAT;
     if (is_range && sounds_like_a_step(name))
         return A_RANGE_NAMED_STEP;
@@ -162,6 +173,10 @@ static bool is_better(const struct search *s, const struct habit *habit, const s
 {
     const enum merit merit = merit_of(s, habit), to_beat = best ? merit_of(s, best) : NO_BEAT;
 
+    /* Of two loops in turn, such as a library's tuning and the job's own, the one that lasts longer. */
+    if (merit > NO_BEAT && best && merit != A_PROFILER_STEP && to_beat != A_PROFILER_STEP &&
+        (habit->first > best->last || habit->last < best->first))
+        return habit->last - habit->first > best->last - best->first;
     if (merit != to_beat || !best)
         return merit > to_beat;
     if (habit->role == ROLE_RANGE)
@@ -267,6 +282,12 @@ static void settle(const struct search *s, const struct pace *pace, struct seat 
         seat->loop_end = later(seat->loop_end, beat->last_end);
     if (marked || rhythm.regular)
         seat->steps = rhythm.steps;
+    /* A profiler opens one more step as it stops. */
+    if (merit_of(s, beat) == A_PROFILER_STEP && !rhythm.ends_early && seat->steps.count > 1 &&
+        beat->last >= pace->work_end) {
+        seat->loop_end = beat->last;
+        seat->steps.count--;
+    }
     if (marked && beat->count == 1)
         seat->steps.median_s = seat->steps.shortest_s = seat->steps.longest_s = beat->seconds;
     if (marked) {

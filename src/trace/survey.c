@@ -25,7 +25,7 @@ struct survey survey_take(const struct trace *trace)
         const struct trace_lane *lane = &trace->lanes[i];
         uint32_t seat = survey.first_seat_of_owner[lane->owner];
 
-        while (lane->device >= 0 && survey.seats[seat].device != lane->device)
+        while (lane->device >= 0 && seat < survey.seat_count && survey.seats[seat].device != lane->device)
             seat++;
         survey.seat_of_lane[i] = seat;
     }

@@ -111,6 +111,28 @@ def test_a_slow_first_step_is_warm_up(marked, explain):
     assert names(report) == [] and idle(report, "start-up") > 1.9
 
 
+def test_a_burst_of_tuning_is_not_taken_for_the_loop(explain):
+    p = Profile()
+    for _ in range(500):
+        p.kernel("autotune", 5, launch_us=20)
+    for _ in range(20):
+        timelines.starved(p)
+    report = explain(p)
+    assert names(report) == ["host-bound"] and report["trace"]["gpus"][0]["steps"]["median_s"] == 0.01
+
+
+def test_the_empty_step_in_which_a_profiler_stops_is_wind_down(explain):
+    p = Profile()
+    for step in range(3):
+        with p.range(f"ProfilerStep#{step}"):
+            timelines.well_fed(p)
+    with p.range("ProfilerStep#3"):
+        p.host(50_000)
+    report = explain(p)
+    assert names(report) == [] and report["trace"]["gpus"][0]["steps"]["count"] == 3
+    assert idle(report, "wind-down") == 0.05
+
+
 def test_one_checkpoint_is_no_warning(explain):
     p = Profile()
     for step in range(40):

@@ -95,7 +95,8 @@ static void refuse_traces(struct importer *importer, const struct stream *trace,
     if (!trace || importer->error[0])
         return;
     TEXT_FORMAT(importer->error, "%s: it is a trace, which %s", trace->name,
-                among_others ? "cannot be read together with other kinds of files" : "only `gpuwhy explain` reads");
+                among_others ? "cannot be read together with other kinds of files"
+                             : "only a plain `gpuwhy explain FILE` reads");
     importer->only_traces = !among_others;
 }
 
