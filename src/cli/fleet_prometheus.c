@@ -118,7 +118,7 @@ static bool deserves_detail(const struct fleet_node *node)
 {
     const struct report *report = &node->own.report;
 
-    return report->snapshot && (report->status != STATUS_OK || report->hint_count > 0 || !(fleet_node_load(node) > 0));
+    return report->snapshot && (report->status != STATUS_OK || report->hint_count > 0 || isnan(fleet_node_load(node)));
 }
 
 /* Each node stands where its plot does. A plot that only the second round brings is a neighbour of no interest. */

@@ -8,28 +8,40 @@
 #include <string.h>
 
 /* A series or two for each node. */
-#define NODES "(DCGM_FI_DEV_GPU_TEMP{gpu=\"0\"} or DCGM_FI_DEV_GPU_UTIL{gpu=\"0\"} or gpuwhy_info)"
+#define NODES "(DCGM_FI_DEV_GPU_TEMP{gpu='0'} or DCGM_FI_DEV_GPU_UTIL{gpu='0'} or gpuwhy_info)"
 
-/* dcgm-exporter's defaults have a query each, which Prometheus runs side by side. Other metrics are seldom there. */
-static const char *const exporter_survey[] = {
-    "DCGM_FI_DEV_GPU_UTIL",
-    "DCGM_FI_DEV_MEM_COPY_UTIL",
-    "DCGM_FI_DEV_SM_CLOCK",
-    "DCGM_FI_DEV_GPU_TEMP",
-    "DCGM_FI_DEV_POWER_USAGE",
-    "DCGM_FI_DEV_FB_USED",
-    "DCGM_FI_DEV_XID_ERRORS",
-    "DCGM_FI_DEV_PCIE_REPLAY_COUNTER",
-    "DCGM_FI_DEV_ROW_REMAP_FAILURE",
-    "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS",
-    "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE",
+/*
+ * dcgm-exporter's defaults have a query each, which Prometheus runs side by side; other metrics are seldom there. The
+ * survey takes the values that pass a filter, or none. The detail takes all of those that it had not taken whole.
+ */
+static const struct {
+    const char *name, *filter;
+} exporter_defaults[] = {
+    { "DCGM_FI_DEV_GPU_UTIL", "" },
+    { "DCGM_FI_DEV_MEM_COPY_UTIL", "" },
+    { "DCGM_FI_DEV_SM_CLOCK", "" },
+    { "DCGM_FI_DEV_GPU_TEMP", "" },
+    { "DCGM_FI_DEV_POWER_USAGE", "" },
+    { "DCGM_FI_DEV_FB_USED", "" },
+    { "DCGM_FI_DEV_PCIE_REPLAY_COUNTER", " > 0" },
+    { "DCGM_FI_DEV_XID_ERRORS", " > 0" },
+    { "DCGM_FI_DEV_ROW_REMAP_FAILURE", " > 0" },
+    { "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", " > 0" },
+    { "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", " < 0.1" },
+    { "DCGM_FI_DEV_MEM_CLOCK", NULL },
+    { "DCGM_FI_DEV_MEMORY_TEMP", NULL },
+    { "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", NULL },
+    { "DCGM_FI_DEV_FB_FREE", NULL },
+    { "DCGM_FI_DEV_FB_RESERVED", NULL },
+    { "DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS", NULL },
+    { "DCGM_FI_DEV_ENC_UTIL", NULL },
+    { "DCGM_FI_DEV_DEC_UTIL", NULL },
+    { "DCGM_FI_PROF_DRAM_ACTIVE", NULL },
+    { "DCGM_FI_PROF_GR_ENGINE_ACTIVE", NULL },
+    { "DCGM_FI_PROF_PCIE_TX_BYTES", NULL },
+    { "DCGM_FI_PROF_PCIE_RX_BYTES", NULL },
 };
-static const char *const exporter_detail[] = {
-    "DCGM_FI_DEV_MEM_CLOCK",         "DCGM_FI_DEV_MEMORY_TEMP",    "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION",
-    "DCGM_FI_DEV_FB_FREE",           "DCGM_FI_DEV_FB_RESERVED",    "DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS",
-    "DCGM_FI_DEV_ENC_UTIL",          "DCGM_FI_DEV_DEC_UTIL",       "DCGM_FI_PROF_DRAM_ACTIVE",
-    "DCGM_FI_PROF_GR_ENGINE_ACTIVE", "DCGM_FI_PROF_PCIE_TX_BYTES", "DCGM_FI_PROF_PCIE_RX_BYTES",
-};
+
 /* An agent has judged its node already, so these are only for comparing. */
 static const bool agent_survey[GPU_METRIC_COUNT] = {
     [GPU_UTIL] = true, [GPU_POWER] = true, [GPU_TEMP] = true, [GPU_CLOCK] = true, [GPU_VRAM_USED] = true,
@@ -74,11 +86,12 @@ static void add_instant(struct queries *queries, const char *expression, double 
 }
 
 /* Aggregating would shorten the reply, but costs Prometheus more than it saves. */
-static void add_range(struct queries *queries, const char *names, const struct grid *grid, const char *instances)
+static void add_range(struct queries *queries, const char *names, const char *filter, const struct grid *grid,
+                      const char *instances)
 {
     struct buffer expression = { 0 };
 
-    buffer_printf(&expression, "{$__name__=%s\"%s\"}", strchr(names, '|') ? "~" : "", names);
+    buffer_printf(&expression, "{$__name__=%s\"%s\"}%s", strchr(names, '|') ? "~" : "", names, filter);
 
     struct query *query = add_query(queries, expression.bytes, instances);
 
@@ -99,7 +112,7 @@ struct batch {
 static void batch_flush(struct batch *batch)
 {
     if (batch->count > 0)
-        add_range(batch->queries, batch->names.bytes, batch->grid, batch->instances);
+        add_range(batch->queries, batch->names.bytes, "", batch->grid, batch->instances);
     buffer_free(&batch->names);
     batch->names = (struct buffer){ 0 };
     batch->count = 0;
@@ -112,6 +125,14 @@ static void batch_add(struct batch *batch, const char *name)
         batch_flush(batch);
 }
 
+static bool is_default(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(exporter_defaults); i++)
+        if (text_equal(exporter_defaults[i].name, name))
+            return true;
+    return false;
+}
+
 static void add_other_exporter_metrics(struct batch *batch)
 {
     for (size_t i = 0; i < GPU_METRIC_COUNT; i++) {
@@ -121,8 +142,7 @@ static void add_other_exporter_metrics(struct batch *batch)
             char name[96];
 
             text_clean(name, sizeof name, at, length = strcspn(at, " *"));
-            if (text_index(name, exporter_survey, COUNT_OF(exporter_survey)) < 0 &&
-                text_index(name, exporter_detail, COUNT_OF(exporter_detail)) < 0)
+            if (!is_default(name))
                 batch_add(batch, name);
         }
     }
@@ -131,38 +151,41 @@ static void add_other_exporter_metrics(struct batch *batch)
 
 void queries_add_probe(struct queries *queries, double at)
 {
-    add_instant(
-        queries,
-        "label_replace(vector(time()), \"probe\", \"time\", \"\", \"\") or "
-        "label_replace(count(DCGM_FI_DEV_GPU_TEMP{gpu=\"0\"} or gpuwhy_info), \"probe\", \"nodes\", \"\", \"\") or "
-        "label_replace(time() - min_over_time(timestamp(count(DCGM_FI_DEV_GPU_TEMP{gpu=\"0\"} or gpuwhy_info))"
-        "[5m:5s]), \"probe\", \"span\", \"\", \"\")",
-        at, NULL);
+    static const char probe[] =
+        "label_replace(vector(time()), 'probe', 'time', '', '') or "
+        "label_replace(count(DCGM_FI_DEV_GPU_TEMP{gpu='0'} or gpuwhy_info), 'probe', 'nodes', '', '') or "
+        "label_replace(time() - min_over_time(timestamp(count(DCGM_FI_DEV_GPU_TEMP{gpu='0'}) or count(gpuwhy_info))"
+        "[5m:5s]), 'probe', 'span', '', '')";
+
+    add_instant(queries, probe, at, NULL);
 }
 
 void queries_add_survey(struct queries *queries, const struct grid *grid, const char *instances)
 {
     /* A target that is down has no series to be known by, so it counts by its name, its port or its job's others. */
     static const char targets[] =
-        "up{$job=~\"(?i).*(dcgm|gpuwhy).*\"} or up{$instance=~\".*:(9400|9477)\"} or (up{$} and on (instance) " NODES
+        "up{$job=~'(?i).*(dcgm|gpuwhy).*'} or up{$instance=~'.*:(9400|9477)'} or (up{$} and on (instance) " NODES
         ") or (up{$} == 0 and on (job) (2 * count by (job) (up == 1 and on (job, instance) " NODES
         ") > count by (job) (up == 1)))";
+    static const char latest_samples[] =
+        "max by (instance, Hostname, hostname) (timestamp(DCGM_FI_DEV_GPU_TEMP{$gpu=~'0|1'}) or "
+        "timestamp(DCGM_FI_DEV_GPU_UTIL{$gpu='0'}))";
     static const char *const facts[] = {
         targets,
-        "max by (instance, Hostname, hostname) (timestamp(DCGM_FI_DEV_GPU_TEMP{$gpu=~\"0|1\"}) or "
-        "timestamp(DCGM_FI_DEV_GPU_UTIL{$gpu=\"0\"}))",
-        "{$__name__=~\"gpuwhy_info|gpuwhy_snapshot_timestamp_seconds\"}",
-        "{$__name__=~\"gpuwhy_verdict|gpuwhy_hint|gpuwhy_job_info\"} == 1",
+        latest_samples,
+        "{$__name__=~'gpuwhy_info|gpuwhy_snapshot_timestamp_seconds'}",
+        "{$__name__=~'gpuwhy_verdict|gpuwhy_hint|gpuwhy_job_info'} == 1",
         "gpuwhy_gpu_info{$}",
         "gpuwhy_job_gpu{$}",
     };
     struct batch others = { .queries = queries, .grid = grid, .instances = instances };
 
-    for (size_t i = 0; i < COUNT_OF(exporter_survey); i++)
-        add_range(queries, exporter_survey[i], grid, instances);
+    for (size_t i = 0; i < COUNT_OF(exporter_defaults); i++)
+        if (exporter_defaults[i].filter)
+            add_range(queries, exporter_defaults[i].name, exporter_defaults[i].filter, grid, instances);
     for (size_t i = 0; i < GPU_METRIC_COUNT; i++)
         if (agent_survey[i])
-            add_range(queries, metric_series(&gpu_metrics, i).name, grid, instances);
+            add_range(queries, metric_series(&gpu_metrics, i).name, "", grid, instances);
     add_other_exporter_metrics(&others);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         add_instant(queries, facts[i], grid->end, instances);
@@ -172,16 +195,16 @@ void queries_add_detail(struct queries *queries, const struct grid *grid, const 
 {
     struct batch others = { .queries = queries, .grid = grid, .instances = instances };
 
-    for (size_t i = 0; i < COUNT_OF(exporter_detail); i++)
-        add_range(queries, exporter_detail[i], grid, instances);
+    for (size_t i = 0; i < COUNT_OF(exporter_defaults); i++)
+        if (!exporter_defaults[i].filter || exporter_defaults[i].filter[0])
+            add_range(queries, exporter_defaults[i].name, "", grid, instances);
     for (size_t i = 0; i < GPU_METRIC_COUNT; i++)
         if (!agent_survey[i])
             batch_add(&others, metric_series(&gpu_metrics, i).name);
     for (size_t i = 0; i < NODE_METRIC_COUNT; i++)
         batch_add(&others, metric_series(&node_metrics, i).name);
     batch_flush(&others);
-    add_instant(queries, "{$__name__=~\"gpuwhy_gpu_state|gpuwhy_source_state\",state!=\"ok\"} == 1", grid->end,
-                instances);
+    add_instant(queries, "{$__name__=~'gpuwhy_gpu_state|gpuwhy_source_state',state!='ok'} == 1", grid->end, instances);
     add_instant(queries, "gpuwhy_events_total{$}", grid->end, instances);
 }
 
