@@ -208,7 +208,8 @@ static void read_kind(struct card *card)
         return;
     }
     value[GPU_INTEGRATED] = is_integrated(card);
-    value[GPU_UNIFIED_MEMORY] = value[GPU_INTEGRATED] || (card->driver == DRIVER_AMDGPU && card->device_id == MI300A);
+    value[GPU_UNIFIED_MEMORY] =
+        value[GPU_INTEGRATED] != 0 || (card->driver == DRIVER_AMDGPU && card->device_id == MI300A);
 }
 
 static bool read_driver(struct card *card, const char *uevent)

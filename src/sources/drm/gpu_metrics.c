@@ -135,7 +135,7 @@ static void read_place(double *value, const unsigned char *bytes, const struct p
             add(&value[FW_XGMI_LINKS], 1);
             add(&value[FW_XGMI_LINKS_UP], number == 1);
         } else {
-            add(&value[place->field], (double)number * (place->unit ? place->unit : 1));
+            add(&value[place->field], (double)number * (place->unit != 0 ? place->unit : 1));
         }
     }
 }

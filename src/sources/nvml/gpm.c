@@ -91,7 +91,8 @@ static nv_result advance(struct card *card, struct gpm *gpm, unsigned instance, 
         return result;
     if (gpm->taken > 0)
         result = compare(card, gpm, values, count);
-    *gpm = (struct gpm){ .older = gpm->newer, .newer = gpm->older, .taken = os_monotonic(), .unsettled = !gpm->taken };
+    *gpm =
+        (struct gpm){ .older = gpm->newer, .newer = gpm->older, .taken = os_monotonic(), .unsettled = gpm->taken == 0 };
     return result;
 }
 
