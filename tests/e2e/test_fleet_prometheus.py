@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import socket
 import subprocess
 from contextlib import ExitStack
@@ -127,6 +128,33 @@ def test_a_large_fleet_is_read_in_two_rounds_to_the_same_verdict(tmp_path):
         parsed = fleet(server.url, "--at", THEN)[1]
     assert alarms(parsed) == ALARMS and len(parsed["nodes"]) == len(CLUSTER) + 111
     assert by_host(parsed)["remap"]["gpus"][0]["vram_total_mb"] == 81559
+
+
+def working_at(util):
+    share = util / 100
+    return dict(
+        DEV_GPU_UTIL=util,
+        DEV_MEM_COPY_UTIL=45 * share,
+        DEV_POWER_USAGE=110 + 520 * share,
+        DEV_GPU_TEMP=50 + 22 * share,
+        PROF_PIPE_TENSOR_ACTIVE=0.55 * share,
+    )
+
+
+def test_healthy_work_that_is_sampled_at_odd_moments_raises_no_alarm(tmp_path):
+    chance = random.Random(7)
+
+    def serving(gpu, ago):
+        return working_at(chance.choice([0, 0, 20, 60, 90, 100]))
+
+    def training(node):
+        """Its GPUs pause together, for a checkpoint, on one scrape in ten."""
+        return lambda gpu, ago: working_at(0 if random.Random(1000 * node + ago).random() < 0.1 else 98)
+
+    nodes = [Node(f"serve{i}", labels={"pod": f"vllm-{i}", "namespace": "ml"}, change=serving) for i in range(30)]
+    nodes += [Node(f"train{i}", labels={"hpc_job": str(i // 4)}, change=training(i)) for i in range(60)]
+    with backfilled(tmp_path, nodes) as server:
+        assert alarms(fleet(server.url, "--at", THEN)[1]) == {}
 
 
 def test_no_series_is_unknown_and_not_ok(past):

@@ -22,7 +22,8 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def require() -> None:
     """Skips the test without Prometheus, or fails it in CI."""
     if not (shutil.which("prometheus") and shutil.which("promtool")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the package prometheus is not installed")
+        assert os.environ.get("CI") != "true", "CI requires the package prometheus"
+        pytest.skip("the package prometheus is not installed")
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
