@@ -15,10 +15,10 @@ struct part {
     struct gpu_set gpus;
     bool in_step; /* its nodes surely work in step, unlike a server's replicas */
     double count, load, power, memory, clock;
-    double load_now; /* of the latest look alone */
+    double peak_load, peak_power; /* its GPUs' mean, at the look where that was highest */
 };
 
-/* The range of each reading over the job's other nodes. */
+/* Over the job's other nodes: the least of their usual readings, and the most that any look showed. */
 struct others {
     double count, least_load, most_load, most_power, least_clock;
     bool troubled;
@@ -60,6 +60,25 @@ static bool name_job(struct part *part, const struct job *job)
     return job->kind == JOB_SLURM || (job->kind == JOB_POD && name_pod_group(part, job));
 }
 
+static void measure_peaks(struct part *part)
+{
+    const struct snapshot *snapshot = part->node->own.report.snapshot;
+
+    part->peak_load = part->peak_power = NAN;
+    for (size_t look = 0; look < part->node->look_count; look++) {
+        double load = 0, power = 0;
+
+        for (size_t i = 0; i < snapshot->gpu_count; i++) {
+            if (gpu_set_has(&part->gpus, snapshot->gpus[i].index)) {
+                load += part->node->looks[i * MOST_LOOKS + look].load;
+                power += part->node->looks[i * MOST_LOOKS + look].power;
+            }
+        }
+        part->peak_load = fmax(part->peak_load, load / part->count);
+        part->peak_power = fmax(part->peak_power, power / part->count);
+    }
+}
+
 /* False when a reading is missing, or the GPUs hold no work. */
 static bool measure(struct part *part)
 {
@@ -73,7 +92,6 @@ static bool measure(struct part *part)
             continue;
         part->count++;
         part->load += pace->load;
-        part->load_now += gpu_load(gpu);
         part->power += pace->power;
         part->memory += gpu->value[GPU_VRAM_USED];
         if (!part->slowest || pace->clock < part->clock) {
@@ -82,7 +100,7 @@ static bool measure(struct part *part)
         }
     }
     part->load /= part->count;
-    part->load_now /= part->count;
+    measure_peaks(part);
     part->power /= part->count;
     part->memory /= part->count;
     return part->slowest && part->slowest->name[0] && !isnan(part->load) && !(part->memory < HELD_MB);
@@ -138,8 +156,8 @@ static struct others measure_others(const struct part *part, const struct part *
             continue;
         others.count++;
         others.least_load = fmin(others.least_load, other->load);
-        others.most_load = fmax(others.most_load, other->load);
-        others.most_power = fmax(others.most_power, other->power);
+        others.most_load = fmax(others.most_load, other->peak_load);
+        others.most_power = fmax(others.most_power, other->peak_power);
         others.least_clock = fmin(others.least_clock, other->clock);
         others.troubled |= other->node->own.report.status != STATUS_OK;
     }
@@ -160,13 +178,16 @@ static void say_low_clock(struct hint *hint, const struct part *part, const stru
                     part->clock, others->least_clock);
 }
 
-/* A rank that waits for another either spins at full use and low power, or idles. Returns whether they wait. */
+/*
+ * A rank that waits for another either spins at full use and low power, or idles. Returns whether they wait. Whatever
+ * is said to be low must have been so at every look: in a large fleet, some node is always caught in a few pauses.
+ */
 static bool say_others_wait(struct hint *hint, const struct part *part, const struct others *others, double gap)
 {
     const struct words nodes = words_for_count(others->count, "other node");
     const bool works = part->load >= FULL_PCT && !others->troubled;
 
-    if (others->least_load >= FULL_PCT && part->load <= others->least_load - gap) {
+    if (others->least_load >= FULL_PCT && part->peak_load <= others->least_load - gap) {
         TEXT_APPEND(hint->summary, "its GPUs are %.0f%% busy, and those of its %s at least %.0f%%", part->load,
                     nodes.text, others->least_load);
     } else if (works && others->most_load <= part->load - gap && others->most_load - others->least_load < gap) {
@@ -197,9 +218,6 @@ static void judge_part(const struct part *part, const struct part *first, const 
     const struct pace *slowest = &part->node->paces[part->slowest - part->node->own.report.snapshot->gpus];
     struct hint hint = comparison_hint(&slow_node, part->node, SEVERITY_WARNING);
 
-    /* What has just changed may be another job's past. */
-    if (!(fabs(part->load_now - part->load) < settings->threshold[T_STRAGGLER]))
-        return;
     TEXT_COPY(hint.why, "slower than other nodes");
     TEXT_COPY(hint.job_id, part->local->id);
     TEXT_FORMAT(hint.summary, "The slow node of %s: ", part->job);

@@ -148,8 +148,8 @@ def test_healthy_work_that_is_sampled_at_odd_moments_raises_no_alarm(tmp_path):
         return working_at(chance.choice([0, 0, 20, 60, 90, 100]))
 
     def training(node):
-        """Its GPUs pause together, for a checkpoint, on one scrape in ten."""
-        return lambda gpu, ago: working_at(0 if random.Random(1000 * node + ago).random() < 0.1 else 98)
+        """Its GPUs pause together, for a checkpoint, on about one scrape in four."""
+        return lambda gpu, ago: working_at(0 if random.Random(1000 * node + ago).random() < 0.25 else 98)
 
     nodes = [Node(f"serve{i}", labels={"pod": f"vllm-{i}", "namespace": "ml"}, change=serving) for i in range(30)]
     nodes += [Node(f"train{i}", labels={"hpc_job": str(i // 4)}, change=training(i)) for i in range(60)]
