@@ -81,7 +81,7 @@ bool scan_leave(struct scan *scan);
 /* The same for an object, and faster when that is flat and ends its line. */
 bool scan_leave_object(struct scan *scan);
 
-static inline bool scan_value(struct scan *scan, struct token *token)
+__attribute__((always_inline)) static inline bool scan_value(struct scan *scan, struct token *token)
 {
     const char first = scan_peek(scan), *start = scan->at, *at = start;
 
