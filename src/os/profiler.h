@@ -17,6 +17,7 @@ enum os_profile_kind {
 /* Only the members of its kind are set. Its pointers hold for the listener's call. */
 struct os_profile_event {
     enum os_profile_kind kind;
+    bool by_exec;
     int64_t time; /* nanoseconds since 1970 */
     int pid, tid;
     int parent_pid, parent_tid;
@@ -24,7 +25,6 @@ struct os_profile_event {
     size_t count;              /* of addresses, or of events lost */
     uint64_t start, length, offset, inode;
     const char *name; /* a thread's, or a mapped file's path */
-    bool by_exec;
 };
 
 typedef void os_profile_listener(void *context, const struct os_profile_event *event);

@@ -127,6 +127,17 @@ def test_start_up_suspension_and_release_are_no_faults(driver, path):
     assert job.summary["verdict"]["status"] == "ok" and product.alarms(job.summary) == []
 
 
+def test_a_job_that_one_thread_holds_back_gets_that_cause(driver, path):
+    burner = product.BUILD / "tests/run_workload/burner"
+    with running(path, driver.env, script=f"{burner} nested 600 & echo $!; read line; kill $!") as job:
+        driver.gpus[0].busy(20).add_process(job.pid, vram_mb=9000)
+        time.sleep(12)
+    hints = {hint["name"]: hint for hint in job.summary["hints"]}
+    cause = job.run["idle_by_cause"][0]
+    # On a loaded machine the thread waits for a CPU, which is another rule's finding.
+    assert hints[cause["name"]]["pids"] == [job.pid] and cause["idle_gpu_s"] > job.run["idle_gpu_s"] / 2
+
+
 def test_a_gpu_that_stops_answering_is_unknown_and_not_idle(driver, path):
     with running(path, driver.env) as job:
         driver.gpus[0].busy().add_process(job.pid)
