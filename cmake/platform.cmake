@@ -3,9 +3,9 @@
 set(Linux_PARTS os/posix os/linux sources/nvml sources/drm sources/dump sources/host sources/kernel_log)
 set(Darwin_PARTS os/posix os/macos sources/apple sources/plain_host)
 set(Windows_PARTS os/windows sources/nvml sources/windows sources/plain_host cli/windows)
-# What only `run` uses. A name may be a regular expression.
-list(APPEND Linux_PARTS "cli/run(_[a-z_]+)?")
-list(APPEND Darwin_PARTS "cli/run(_[a-z_]+)?")
+# Windows has no `run`, and its own https. A name may be a regular expression.
+list(APPEND Linux_PARTS "cli/run(_[a-z_]+)?" os/http/tls)
+list(APPEND Darwin_PARTS "cli/run(_[a-z_]+)?" os/http/tls)
 
 if(NOT DEFINED ${CMAKE_SYSTEM_NAME}_PARTS)
   message(FATAL_ERROR "gpuwhy runs on Linux, macOS and Windows, and not on ${CMAKE_SYSTEM_NAME}")

@@ -35,10 +35,23 @@ static const struct vendor_words vendors[] = {
     },
 };
 
+/* For a card that only Windows itself reads, whoever made it. */
+static const struct vendor_words on_windows = {
+    .vendor = "",
+    .link = "GPU-to-GPU",
+    .reset = "a restart of Windows",
+    .raise_power_limit = "the maker's control panel",
+    .reset_clocks = "the maker's control panel, and Windows' power mode",
+    .inspect_links = "the vendor's tools",
+    .choose_gpu = "Settings > Display > Graphics, or the program's device setting",
+};
+
 const struct vendor_words *vendor_words(const struct gpu *gpu)
 {
     const struct vendor_words *words = vendors;
 
+    if (text_equal(gpu->driver, "wddm"))
+        return &on_windows;
     while (words->vendor[0] && !text_equal(words->vendor, gpu->vendor))
         words++;
     return words;

@@ -33,6 +33,12 @@ struct wddm_address {
     uint32_t bus, device, function;
 };
 
+struct wddm_device {
+    struct wddm_address address;
+    uint32_t vendor_id;
+    bool asleep;
+};
+
 struct wddm_engine {
     uint32_t engine, chip;
     uint64_t hz, max_hz, overclocked_hz;
@@ -75,8 +81,10 @@ struct os_wddm_calls {
     uint32_t (*open_kernel)(uint64_t luid);
     bool (*ask_kernel)(uint32_t handle, enum wddm_question question, void *answer, size_t size);
     void (*close_kernel)(uint32_t handle);
-    /* By the system's own record, so the card is not woken. */
-    bool (*is_asleep)(struct wddm_address address);
+
+    /* The running display devices on the PCI bus, by the system's own record: none is woken. Returns the count. */
+    size_t (*list_devices)(struct wddm_device *out, size_t room);
+    bool (*has_battery)(void);
 
     void *(*open_query)(void);
     /* The path is in English, whatever the system's language. The counter belongs to the query. */

@@ -6,6 +6,7 @@
 #include "model/text.h"
 #include "os/wddm.h"
 #include "sources/source.h"
+#include "sources/windows/power.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +33,7 @@ static struct {
         double value;
     } instances[ROOM];
     size_t instance_count;
-    bool no_dxgi, no_kernel, no_pdh, no_counters, collect_fails, outdated;
+    bool no_dxgi, no_kernel, no_pdh, no_counters, collect_fails, outdated, has_battery;
     int held, opened, queries, collections, counter_reads;
     double integrated;
 } fake;
@@ -109,12 +110,18 @@ static void close_kernel(uint32_t handle)
     let_go(&fake.adapters[handle - 1]);
 }
 
-static bool is_asleep(struct wddm_address address)
+static size_t list_devices(struct wddm_device *out, size_t room)
 {
-    for (size_t i = 0; i < fake.adapter_count; i++)
-        if (fake.adapters[i].address.bus == address.bus && fake.adapters[i].asleep)
-            return true;
-    return false;
+    size_t count = 0;
+
+    for (const struct fake_adapter *at = fake.adapters; count < fake.adapter_count && count < room; at++)
+        out[count++] = (struct wddm_device){ at->address, at->description.vendor_id, at->asleep };
+    return count;
+}
+
+static bool has_battery(void)
+{
+    return fake.has_battery;
 }
 
 static void *open_query(void)
@@ -159,7 +166,8 @@ const struct os_wddm_calls os_wddm_calls = {
     .open_kernel = open_kernel,
     .ask_kernel = ask_kernel,
     .close_kernel = close_kernel,
-    .is_asleep = is_asleep,
+    .list_devices = list_devices,
+    .has_battery = has_battery,
     .open_query = open_query,
     .add_english_counter = add_english_counter,
     .collect = collect,
@@ -342,7 +350,6 @@ TEST(processes_add_within_an_engine_and_the_busiest_engine_counts)
     engine(0, 20, 4, "VideoEncode", 12);
     engine(1, 10, 7, "High Priority Something", 70);
     engine(1, 20, 7, "High Priority Something", 45);
-    assert_unknown(tick()->gpus[0].value[GPU_UTIL]);
 
     const struct snapshot *s = tick();
 
@@ -440,6 +447,30 @@ TEST(a_sleeping_card_is_not_asked)
     fit("A", AMD, 3)->asleep = true;
     assert_int_equal(settle()->gpus[0].state, GPU_ASLEEP);
     assert_int_equal(fake.adapters[0].sensor_reads, 0);
+    engine(0, 10, 0, "3D", 30);
+    assert_int_equal(tick()->gpus[0].state, GPU_OK);
+}
+
+TEST(only_on_a_hybrid_laptop_does_nvml_make_way_for_sleep)
+{
+    struct bus bus = { 0 };
+
+    fit("NVIDIA GeForce RTX 4070 Laptop GPU", NVIDIA, 1)->asleep = true;
+    fit("Intel(R) UHD Graphics", INTEL, 0)->address.device = 2;
+    power_scan_bus(&bus);
+    assert_int_equal(bus.count, 0);
+    fake.has_battery = true;
+    power_scan_bus(&bus);
+    assert_int_equal(bus.count, 1);
+    assert_true(bus.cards[0].may_sleep && power_is_asleep(bus.cards[0].pci));
+
+    nvml_card("NVIDIA GPU", bus.cards[0].pci)->state = GPU_ASLEEP;
+    assert_int_equal(tick()->gpus[0].state, GPU_ASLEEP);
+    assert_contains(rig.shown->gpus[0].name, "4070");
+    fake.adapters[0].asleep = false;
+    engine(0, 10, 0, "3D", 30);
+    assert_near(tick()->gpus[0].value[GPU_UTIL], 30, 0);
+    bus_free(&bus);
 }
 
 TEST(without_dxgi_there_is_no_gpu_and_no_counter_is_opened)
@@ -613,6 +644,7 @@ int main(void)
         CASE(totals_are_the_adapters_and_a_process_is_listed_only_where_it_works),
         CASE(sensors_are_converted_and_what_is_not_measured_is_unknown),
         CASE(a_sleeping_card_is_not_asked),
+        CASE(only_on_a_hybrid_laptop_does_nvml_make_way_for_sleep),
         CASE(without_dxgi_there_is_no_gpu_and_no_counter_is_opened),
         CASE(counters_that_cannot_be_added_are_never_read),
         CASE(an_absent_counter_library_leaves_the_sensors),

@@ -5,7 +5,7 @@ set(CMAKE_SHARED_LIBRARY_PREFIX_C "")
 add_custom_target(test-programs DEPENDS gpuwhy)
 
 # A unit test is portable unless it includes one of these.
-set(UNPORTABLE "sys/|unistd|signal|fcntl|ftw|pthread|scratch|os/(job|lineage|child|stacks|perf)"
+set(UNPORTABLE "sys/|unistd|signal|fcntl|ftw|pthread|scratch|fake_mac|os/(job|lineage|child|stacks|perf)"
                "sources/(drm|host|kernel_log|apple)/|trace/(inject|session)")
 list(JOIN UNPORTABLE "|" UNPORTABLE)
 file(GLOB UNIT_FILES CONFIGURE_DEPENDS ${TESTS}/unit/*.c ${TESTS}/windows/test_*.c)
@@ -46,6 +46,8 @@ add_scripted(nvml ${FAKE_NVML})
 add_scripted(dxgi ${TESTS}/windows/fake_dxgi.c)
 add_scripted(pdh ${TESTS}/windows/fake_pdh.c)
 
-add_executable(worker EXCLUDE_FROM_ALL ${TESTS}/windows/worker.c)
-target_link_libraries(worker PRIVATE core)
-add_dependencies(test-programs worker)
+foreach(name worker trust)
+  add_executable(${name} EXCLUDE_FROM_ALL ${TESTS}/windows/${name}.c)
+  target_link_libraries(${name} PRIVATE core crypt32)
+  add_dependencies(test-programs ${name})
+endforeach()

@@ -1,5 +1,7 @@
 """gpuwhy.exe as a user runs it, with no GPU."""
 
+import gzip
+import json
 import re
 import signal
 import subprocess
@@ -9,7 +11,9 @@ import pytest
 
 from support import product, wine
 from support.agent import wait_for
+from support.kineto import Profile
 from support.terminal import BACKSPACE, CTRL_C, DOWN, ENTER, ESCAPE, Terminal
+from support.timelines import TIMELINES
 
 UNITS = (wine.PROGRAMS / "units.txt").read_text().split()
 
@@ -26,7 +30,7 @@ def test_it_needs_only_the_systems_libraries() -> None:
     headers = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", wine.GPUWHY[1]], text=True)
     needed = {name.lower() for name in re.findall(r"DLL Name: (\w+)", headers)}
     assert "kernel32" in needed
-    assert needed <= {"advapi32", "iphlpapi", "kernel32", "msvcrt", "ntdll", "shell32", "ws2_32"}
+    assert needed <= {"advapi32", "iphlpapi", "kernel32", "msvcrt", "ntdll", "shell32", "winhttp", "ws2_32"}
 
 
 def test_the_demo_is_diagnosed_and_lines_end_as_elsewhere() -> None:
@@ -121,3 +125,10 @@ def test_a_recording_is_replayed_and_the_view_is_remembered(tmp_path: Path) -> N
         assert terminal.wait_for_exit() == 0
     (state,) = wine.DRIVE.glob("users/*/AppData/Local/gpuwhy/view")
     state.unlink()
+
+
+def test_a_profilers_trace_is_explained(tmp_path: Path) -> None:
+    file = tmp_path / "след.json.gz"
+    file.write_bytes(gzip.compress(json.dumps(TIMELINES["pageable"].play(Profile()).document()).encode()))
+    report = wine.report("explain", wine.path(file))
+    assert report["trace"]["gpus"] and any("pageable" in hint["name"] for hint in report["hints"])

@@ -9,7 +9,7 @@ import pytest
 
 from support import product, wine
 from support.driver import COMPUTE, GRAPHICS, HW_THERMAL, RTX_4090, VERSION_MISMATCH, Driver
-from support.terminal import TAB, Terminal
+from support.terminal import Terminal
 
 MIB = 1 << 20
 NVIDIA, AMD = "luid_0x00000000_0x0000A001_phys_0", "luid_0x00000002_0x0000A002_phys_0"
@@ -108,7 +108,7 @@ def test_a_process_is_ended_only_once_that_is_confirmed(driver: Driver) -> None:
         driver.gpus[0].busy().add_process(pid)
         with Terminal(size=(120, 30), env={**wine.ENV, **driver.env}, program=wine.GPUWHY) as terminal:
             terminal.wait_for("worker")
-            terminal.press(TAB, "x")
+            terminal.press("p", "x")
             terminal.wait_for(f"KILL to pid {pid}")
             terminal.press("n")
             terminal.wait_for("No signal was sent")

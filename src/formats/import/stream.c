@@ -12,11 +12,12 @@
 static struct stream *add_file(struct stream **streams, size_t *count, const char *path)
 {
     struct stream *stream = APPEND(*streams, *count);
+    const char *name = text_equal(path, "-") ? "standard input" : path;
 
     *stream = (struct stream){ .path = alloc_string(path), .fd = -1, .written = NAN, .starts_at = NAN };
-    TEXT_COPY(stream->name, text_equal(path, "-") ? "standard input"
-                            : strrchr(path, '/')  ? strrchr(path, '/') + 1
-                                                  : path);
+    for (const char *slash = NULL; (slash = strpbrk(name, OS_PATH_SEPARATORS));)
+        name = slash + 1;
+    TEXT_COPY(stream->name, name);
     return stream;
 }
 

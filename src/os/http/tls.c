@@ -40,8 +40,7 @@ void tls_prepare(void)
     while (atomic_flag_test_and_set(&busy))
         os_sleep(0.001);
     if (!curl.is_loaded)
-        curl.is_loaded = load("libcurl.so.4") || load("libcurl-gnutls.so.4") || load("/usr/lib/libcurl.4.dylib") ||
-                         load("libcurl-x64.dll") || load("libcurl.dll");
+        curl.is_loaded = load("libcurl.so.4") || load("libcurl-gnutls.so.4") || load("/usr/lib/libcurl.4.dylib");
     atomic_flag_clear(&busy);
 }
 

@@ -177,22 +177,52 @@ static void add_argument(struct os_process_identity *out, const wchar_t *argumen
     out->length += strlen(text) + 1;
 }
 
-static void read_arguments(HANDLE process, struct os_process_identity *out)
+struct command_line {
+    UNICODE_STRING string;
+    wchar_t room[LONGEST_COMMAND_LINE], end;
+};
+
+/* From the process's own memory. */
+static bool peek_command_line(int pid, struct command_line *line)
 {
-    struct command_line {
-        UNICODE_STRING string;
-        wchar_t room[LONGEST_COMMAND_LINE], end;
-    } *line = calloc(1, sizeof *line);
-    wchar_t **arguments = NULL;
+    HANDLE process = OpenProcess(PROCESS_QUERY_INFORMATION | PROCESS_VM_READ, FALSE, (DWORD)pid);
+    PROCESS_BASIC_INFORMATION basics;
+    RTL_USER_PROCESS_PARAMETERS given;
+    PEB block;
+
+    if (!process)
+        return false;
+
+    const bool read = NtQueryInformationProcess(process, ProcessBasicInformation, &basics, sizeof basics, NULL) >= 0 &&
+                      ReadProcessMemory(process, basics.PebBaseAddress, &block, sizeof block, NULL) &&
+                      ReadProcessMemory(process, block.ProcessParameters, &given, sizeof given, NULL) &&
+                      ReadProcessMemory(process, given.CommandLine.Buffer, line->room, given.CommandLine.Length, NULL);
+
+    CloseHandle(process);
+    line->string.Buffer = line->room;
+    return read;
+}
+
+/* Wine lacks the proper call. Where that is only refused, peeking would be too, and would alarm virus scanners. */
+static bool read_command_line(int pid, HANDLE process, struct command_line *line)
+{
+    const NTSTATUS not_implemented = (NTSTATUS)0xc0000002, no_such_class = (NTSTATUS)0xc0000003;
+    const NTSTATUS status = NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_CLASS, line,
+                                                      offsetof(struct command_line, end), NULL);
+    const bool read = status == not_implemented || status == no_such_class ? peek_command_line(pid, line) : status >= 0;
+
+    return read && line->string.Buffer && line->string.Buffer[0];
+}
+
+static void read_arguments(int pid, HANDLE process, struct os_process_identity *out)
+{
+    struct command_line *line = calloc(1, sizeof *line);
+    int count = 0;
+    wchar_t **arguments =
+        line && read_command_line(pid, process, line) ? CommandLineToArgvW(line->string.Buffer, &count) : NULL;
     struct wide program;
     DWORD room = WIDE_SIZE;
-    int count = 0;
 
-    if (line &&
-        NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_CLASS, line,
-                                  offsetof(struct command_line, end), NULL) >= 0 &&
-        line->string.Length > 0)
-        arguments = CommandLineToArgvW(line->string.Buffer, &count);
     for (int i = 0; arguments && i < count; i++)
         add_argument(out, arguments[i]);
     if (!arguments && QueryFullProcessImageNameW(process, 0, program.text, &room))
@@ -208,7 +238,7 @@ static void read_identity(int pid, struct os_process_identity *out)
     if (!process)
         return;
     read_user(process, out);
-    read_arguments(process, out);
+    read_arguments(pid, process, out);
     CloseHandle(process);
 }
 

@@ -153,9 +153,10 @@ void os_terminal_suspend(void)
 static const char *spelling_of(const KEY_EVENT_RECORD *key)
 {
     static const char *const spellings[] = {
-        [VK_UP] = "\033[A",  [VK_DOWN] = "\033[B",   [VK_RIGHT] = "\033[C", [VK_LEFT] = "\033[D", [VK_HOME] = "\033[H",
-        [VK_END] = "\033[F", [VK_PRIOR] = "\033[5~", [VK_NEXT] = "\033[6~", [VK_F1] = "\033OP",   [VK_F3] = "\033OR",
-        [VK_F4] = "\033OS",  [VK_F5] = "\033[15~",   [VK_F6] = "\033[17~",  [VK_F9] = "\033[20~", [VK_F10] = "\033[21~",
+        [VK_UP] = "\033[A",   [VK_DOWN] = "\033[B", [VK_RIGHT] = "\033[C",  [VK_LEFT] = "\033[D",
+        [VK_HOME] = "\033[H", [VK_END] = "\033[F",  [VK_PRIOR] = "\033[5~", [VK_NEXT] = "\033[6~",
+        [VK_F1] = "\033OP",   [VK_F3] = "\033OR",   [VK_F4] = "\033OS",     [VK_F5] = "\033[15~",
+        [VK_F6] = "\033[17~", [VK_F9] = "\033[20~", [VK_F10] = "\033[21~",  [VK_ESCAPE] = "\033",
     };
     const WORD code = key->wVirtualKeyCode;
 

@@ -145,29 +145,46 @@ static bool read_property(DEVINST device, const DEVPROPKEY *key, void *out, ULON
     return CALL(L"cfgmgr32.dll", CM_Get_DevNode_PropertyW, CR_FAILURE, device, key, &type, out, &size, 0) == CR_SUCCESS;
 }
 
-static bool is_asleep(struct wddm_address address)
+static bool read_device(wchar_t *id, struct wddm_device *out)
+{
+    static const wchar_t prefix[] = L"PCI\\VEN_";
+    CM_POWER_DATA power;
+    DEVINST device = 0;
+    uint32_t bus = 0, place = 0, status = 0;
+
+    if (wcsncmp(id, prefix, wcslen(prefix)) != 0 ||
+        CALL(L"cfgmgr32.dll", CM_Locate_DevNodeW, CR_FAILURE, &device, id, 0) != CR_SUCCESS ||
+        !read_property(device, &DEVPKEY_Device_DevNodeStatus, &status, sizeof status) || !(status & DN_STARTED) ||
+        !read_property(device, &DEVPKEY_Device_BusNumber, &bus, sizeof bus) ||
+        !read_property(device, &DEVPKEY_Device_Address, &place, sizeof place))
+        return false;
+    *out = (struct wddm_device){ .address = { bus, HIWORD(place), LOWORD(place) },
+                                 .vendor_id = wcstoul(id + wcslen(prefix), NULL, 16),
+                                 .asleep = read_property(device, &DEVPKEY_Device_PowerData, &power, sizeof power) &&
+                                           power.PD_MostRecentPowerState == PowerDeviceD3 };
+    return true;
+}
+
+static size_t list_devices(struct wddm_device *out, size_t room)
 {
     enum { OF_CLASS = 0x200, PRESENT = 0x100 };
     static const wchar_t display_class[] = L"{4d36e968-e325-11ce-bfc1-08002be10318}";
     wchar_t ids[4096] = L"";
+    size_t count = 0;
 
     if (CALL(L"cfgmgr32.dll", CM_Get_Device_ID_ListW, CR_FAILURE, display_class, ids, ARRAYSIZE(ids) - 2,
              OF_CLASS | PRESENT) != CR_SUCCESS)
-        return false;
-    for (wchar_t *id = ids; *id; id += wcslen(id) + 1) {
-        CM_POWER_DATA power;
-        DEVINST device = 0;
-        uint32_t bus = 0, place = 0;
+        return 0;
+    for (wchar_t *id = ids; *id && count < room; id += wcslen(id) + 1)
+        count += read_device(id, &out[count]);
+    return count;
+}
 
-        if (wcsncmp(id, L"PCI\\", 4) == 0 &&
-            CALL(L"cfgmgr32.dll", CM_Locate_DevNodeW, CR_FAILURE, &device, id, 0) == CR_SUCCESS &&
-            read_property(device, &DEVPKEY_Device_BusNumber, &bus, sizeof bus) && bus == address.bus &&
-            read_property(device, &DEVPKEY_Device_Address, &place, sizeof place) &&
-            place == (address.device << 16 | address.function))
-            return read_property(device, &DEVPKEY_Device_PowerData, &power, sizeof power) &&
-                   power.PD_MostRecentPowerState == PowerDeviceD3;
-    }
-    return false;
+static bool has_battery(void)
+{
+    SYSTEM_POWER_STATUS status;
+
+    return GetSystemPowerStatus(&status) && !(status.BatteryFlag & BATTERY_FLAG_NO_BATTERY);
 }
 
 static void *open_query(void)
@@ -236,7 +253,8 @@ const struct os_wddm_calls os_wddm_calls = {
     .open_kernel = open_kernel,
     .ask_kernel = ask_kernel,
     .close_kernel = close_kernel,
-    .is_asleep = is_asleep,
+    .list_devices = list_devices,
+    .has_battery = has_battery,
     .open_query = open_query,
     .add_english_counter = add_english_counter,
     .collect = collect,

@@ -4,6 +4,7 @@
 #include "model/text.h"
 #include "os/device_file.h"
 #include "os/file.h"
+#include "sources/windows/power.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -155,10 +156,15 @@ static int by_address(const void *a, const void *b)
 
 static void check_sleep(struct bus_card *card, const char *root)
 {
+#ifdef _WIN32
+    (void)root;
+    card->asleep = power_is_asleep(card->pci);
+#else
     char status[24];
 
     os_read_line(status, sizeof status, root, PCI_DEVICE "power/runtime_status", card->pci);
     card->asleep = text_equal(status, "suspended") || text_equal(status, "suspending");
+#endif
 }
 
 void bus_scan(struct bus *bus, const char *root)
@@ -170,12 +176,19 @@ void bus_scan(struct bus *bus, const char *root)
         if (is_nvidia_gpu(root, name))
             add_card(bus, root, name);
     os_dir_close(dir);
+#ifdef _WIN32
+    power_scan_bus(bus);
+#endif
     if (bus->count)
         qsort(bus->cards, bus->count, sizeof *bus->cards, by_address);
     for (size_t i = 0; i < bus->count; i++)
         check_sleep(&bus->cards[i], root);
     bus->in_container = is_in_container(root);
     bus->confined = is_confined(bus, root);
+#ifdef _WIN32
+    /* A card that NVML does not list is shown from DXGI, and is not missing. */
+    bus->confined = true;
+#endif
 }
 
 void bus_name_cards(struct bus *bus, const struct bus *earlier, const char *root)

@@ -39,6 +39,15 @@ static double measured(double value, double most)
     return value > 0 && value <= most ? value : NAN;
 }
 
+/* An adapter that is not on a PCI bus answers with all ones, or with the address of the host bridge. */
+bool address_spell(char out[PCI_SIZE], struct wddm_address at)
+{
+    if (at.bus > 0xff || at.device > 0x1f || at.function > 7 || (at.bus == 0 && at.device == 0))
+        return false;
+    text_format(out, PCI_SIZE, "0000:%02x:%02x.%x", at.bus, at.device, at.function);
+    return true;
+}
+
 static double judge_integrated(const struct adapter *adapter, uint32_t kind)
 {
     const double told = os_wddm_calls.is_integrated(adapter->luid);
@@ -52,7 +61,7 @@ static double judge_integrated(const struct adapter *adapter, uint32_t kind)
 
 static void identify(struct adapter *adapter, const struct wddm_description *description, uint32_t kind)
 {
-    const struct wddm_address *at = &adapter->address;
+    struct wddm_address address;
     struct gpu *gpu = &adapter->identity;
     uint64_t version = 0;
 
@@ -60,10 +69,8 @@ static void identify(struct adapter *adapter, const struct wddm_description *des
     TEXT_COPY(gpu->name, description->name);
     TEXT_COPY(gpu->vendor, vendor_name(description->vendor_id));
     TEXT_COPY(gpu->driver, WDDM_DRIVER);
-    /* One that is not on a PCI bus answers with all ones, or with the address of the host bridge. */
-    if (ask(adapter, WDDM_ADDRESS, &adapter->address, sizeof adapter->address) && at->bus <= 0xff &&
-        at->device <= 0x1f && at->function <= 7 && (at->bus || at->device))
-        TEXT_FORMAT(gpu->pci, "0000:%02x:%02x.%x", at->bus, at->device, at->function);
+    if (ask(adapter, WDDM_ADDRESS, &address, sizeof address))
+        address_spell(gpu->pci, address);
     if (ask(adapter, WDDM_DRIVER_VERSION, &version, sizeof version) && version)
         TEXT_FORMAT(gpu->driver_version, "%d.%d.%d.%d", (uint16_t)(version >> 48), (uint16_t)(version >> 32),
                     (uint16_t)(version >> 16), (uint16_t)version);
@@ -152,11 +159,6 @@ void adapters_free(struct adapters *adapters)
     free(adapters->all);
     if (adapters->factory)
         os_wddm_calls.release(adapters->factory);
-}
-
-bool adapter_is_asleep(const struct adapter *adapter)
-{
-    return adapter->identity.pci[0] && os_wddm_calls.is_asleep(adapter->address);
 }
 
 /* Power is left out: it comes as a share of a limit that is not told. */

@@ -10,7 +10,6 @@
 struct adapter {
     uint64_t luid;
     uint32_t kernel; /* its handle with the graphics kernel, or 0 */
-    struct wddm_address address;
     struct gpu identity;
     double vram_total_mb, shared_total_mb;
     bool listed;
@@ -35,5 +34,7 @@ struct adapters {
 void adapters_tend(struct adapters *adapters, struct pulse *pulse);
 void adapters_free(struct adapters *adapters);
 
-bool adapter_is_asleep(const struct adapter *adapter);
 void adapter_read_sensors(struct adapter *adapter, double value[GPU_METRIC_COUNT], struct pulse *pulse);
+
+/* As struct gpu has it, in domain 0. False, with out untouched, for what is no address. */
+bool address_spell(char out[PCI_SIZE], struct wddm_address at);

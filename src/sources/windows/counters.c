@@ -19,6 +19,8 @@ static const char *const paths[COUNTER_COUNT] = {
 };
 
 static const double retry_s = 30;
+/* A rate needs two collections, and a single report should have one. */
+static const double first_span_s = 0.15;
 /* A long kernel is booked all at once, which can pass 100%. Far beyond that, the counter has wrapped. */
 static const double most_percent = 1e4, most_bytes = 0x1p50;
 
@@ -148,6 +150,8 @@ static void open_query(struct counters *counters, struct pulse *pulse)
     }
     if (!any)
         close_query(counters);
+    else if (os_wddm_calls.collect(counters->query))
+        os_sleep(first_span_s);
 }
 
 bool counters_collect(struct counters *counters, struct pulse *pulse)

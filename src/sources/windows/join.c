@@ -99,7 +99,12 @@ static void fold_procs(struct snapshot *snapshot, struct gpu *card, const struct
 
 static void fold(struct snapshot *snapshot, struct gpu *card, const struct gpu *adapter)
 {
-    if (!card->name[0])
+    /* NVML is shut down to let an idle card sleep. Until it does, the counters go on. */
+    if (card->state == GPU_ASLEEP && adapter->state == GPU_OK) {
+        card->state = GPU_OK;
+        card->detail[0] = '\0';
+    }
+    if (!card->name[0] || !card->uuid[0])
         TEXT_COPY(card->name, adapter->name);
     if (!card->pci[0])
         TEXT_COPY(card->pci, adapter->pci);

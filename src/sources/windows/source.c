@@ -7,6 +7,7 @@
 #include "os/thread.h"
 #include "sources/windows/adapters.h"
 #include "sources/windows/join.h"
+#include "sources/windows/power.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -79,13 +80,23 @@ static void windows_survey(void *self, struct survey *out, struct pulse *pulse)
     describe(&out->status, windows, out->device_count, counted);
 }
 
+static bool is_busy(struct windows *windows, const struct adapter *adapter)
+{
+    os_lock(windows->lock);
+
+    const bool busy = adapter->usage.whole.busiest_pct >= 1;
+
+    os_unlock(windows->lock);
+    return busy;
+}
+
 static void windows_read(void *self, void *handle, struct snapshot *out, struct pulse *pulse)
 {
     struct windows *windows = self;
     struct adapter *adapter = handle;
     struct gpu *gpu = &out->gpus[0];
 
-    if (adapter_is_asleep(adapter)) {
+    if (!is_busy(windows, adapter) && power_is_asleep(gpu->pci)) {
         gpu->state = GPU_ASLEEP;
         TEXT_COPY(gpu->detail, "it is suspended to save power, and reading it would wake it");
         return;
