@@ -7,6 +7,7 @@
 #include "formats/plain.h"
 #include "os/file.h"
 #include "sources/dump.h"
+#include "sources/sampler.h"
 
 #include <math.h>
 
@@ -31,6 +32,24 @@ static void write_gpu(struct buffer *out, const struct gpu *gpu)
         buffer_paragraph(out, "  Not reported: ", unknown, PLAIN_WIDTH);
 }
 
+static bool is_ruled_out(const struct snapshot *snapshot, int rule)
+{
+    return snapshot->origin == ORIGIN_LIVE && sampler_never_serves(rules[rule]->name);
+}
+
+static void write_ruled_out(struct buffer *out, const struct snapshot *snapshot)
+{
+    char names[2048] = "";
+
+    for (int i = 0; (size_t)i < rule_count; i++)
+        if (is_ruled_out(snapshot, i))
+            TEXT_APPEND(names, "%s%s", names[0] ? ", " : "", rules[i]->name);
+    if (names[0]) {
+        buffer_text(out, "\nRules that cannot work on this system\n");
+        buffer_paragraph(out, "  ", names, PLAIN_WIDTH);
+    }
+}
+
 static void write_text(struct buffer *out, const struct report *report, const struct diagnoser *diagnoser)
 {
     const struct snapshot *snapshot = report->snapshot;
@@ -43,12 +62,13 @@ static void write_text(struct buffer *out, const struct report *report, const st
         plain_source(out, &snapshot->sources[i]);
     for (size_t i = 0; i < snapshot->gpu_count; i++)
         write_gpu(out, &snapshot->gpus[i]);
+    write_ruled_out(out, snapshot);
     if (snapshot->gpu_count == 0) {
         buffer_text(out, "\nNo GPU could be read. `gpuwhy --demo` shows a simulated node.\n");
         return;
     }
     for (int i = 0; (size_t)i < rule_count; i++)
-        if (diagnoser_is_blind(diagnoser, i))
+        if (diagnoser_is_blind(diagnoser, i) && !is_ruled_out(snapshot, i))
             TEXT_APPEND(blind, "%s%s", blind[0] ? ", " : "", rules[i]->name);
     buffer_text(out, "\nRules that lack their readings here\n");
     buffer_paragraph(out, "  ", blind[0] ? blind : "none", PLAIN_WIDTH);
@@ -60,7 +80,7 @@ static void write_json(struct buffer *out, const struct report *report, const st
     json_report_members(out, report, report->markers);
     put_open(out, "rules_without_readings", '[');
     for (int i = 0; (size_t)i < rule_count; i++)
-        if (diagnoser_is_blind(diagnoser, i))
+        if (diagnoser_is_blind(diagnoser, i) || is_ruled_out(report->snapshot, i))
             put_text(out, NULL, rules[i]->name);
     put_close(out, ']');
     put_close(out, '}');

@@ -278,3 +278,15 @@ struct producer sampler_open(struct source_config config)
     sampler->annotator.host = host_open(&sampler->config);
     return (struct producer){ .self = sampler, .produce = produce, .close = close_sampler };
 }
+
+/* These need cgroups, the kernel's log, the scheduler's waits or Linux's other files. */
+bool sampler_never_serves(const char *rule)
+{
+    static const char *const linux_only[] = {
+        "container-lost-gpu", "gpu-xid-error",       "gpu-reset",      "host-oom-kill",
+        "rdma-link-health",   "cpu-quota-throttled", "cpu-contention", "shm-full",
+        "network-fallback",   "numa-remote",         "cpu-fallback",   "allocated-but-idle",
+    };
+
+    return !sampler_reads_files() && text_index(rule, linux_only, COUNT_OF(linux_only)) >= 0;
+}

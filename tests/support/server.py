@@ -17,7 +17,8 @@ def certificate(folder: Path) -> Path:
     """A self-signed one for 127.0.0.1, in a file that holds its key too."""
     path = folder / "server.pem"
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test".split()
-    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    # Wine compares only names, not addresses.
+    names = ["-addext", "subjectAltName=IP:127.0.0.1,DNS:127.0.0.1"]
     subprocess.run([*make, *names, "-keyout", path, "-out", path], check=True, capture_output=True)
     return path
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, Mapping, Optional
@@ -44,7 +45,12 @@ def run(
 ) -> "subprocess.CompletedProcess[bytes]":
     """Runs gpuwhy.exe to its end. Its output stays bytes, so that line ends are seen as they are."""
     command = [*GPUWHY, *map(str, args)]
-    return subprocess.run(command, env=environment(env), input=given, capture_output=True, cwd=cwd, timeout=180)
+    # Not pipes: Wine's desktop, which any program may happen to start, would inherit them and outlive it.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        ended = subprocess.run(command, env=environment(env), input=given, stdout=out, stderr=err, cwd=cwd, timeout=180)
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(command, ended.returncode, out.read(), err.read())
 
 
 def report(*args: object, env: Env = None, given: bytes = b"", cwd: Optional[Path] = None) -> product.Report:

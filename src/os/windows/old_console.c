@@ -48,7 +48,8 @@ struct old_console *old_console_open(void)
 
 void old_console_close(struct old_console *console)
 {
-    /* Wine does not draw the earlier screen again. */
+    /* Wine brings back neither the earlier screen nor its cursor. */
+    SetConsoleCursorInfo(console->screen, &(CONSOLE_CURSOR_INFO){ .dwSize = 25, .bVisible = TRUE });
     old_console_write(console, L"\033[2J", 4);
     SetConsoleActiveScreenBuffer(GetStdHandle(STD_OUTPUT_HANDLE));
     CloseHandle(console->screen);

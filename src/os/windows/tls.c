@@ -25,7 +25,7 @@ static bool fail(struct exchange *exchange)
     case ERROR_WINHTTP_SECURE_CERT_DATE_INVALID:
         return exchange_fail(exchange, "Windows does not trust its certificate");
     case ERROR_WINHTTP_SECURE_CHANNEL_ERROR:
-        return exchange_fail(exchange, "TLS failed");
+        return exchange_fail(exchange, "TLS failed, or Windows does not trust its certificate");
     default:
         snprintf(words, sizeof words, "WinHTTP error %lu", GetLastError());
         return exchange_fail(exchange, words);
