@@ -116,6 +116,8 @@ static void fill(const struct call *call, const struct field *field, struct nv_f
         out->value_type = NV_VALUE_TYPE_UNSIGNED_LONG_LONG;
         out->value.ull_val = (unsigned long long)value;
     }
+    if (call->all_ones)
+        out->value.ull_val = ULLONG_MAX;
 }
 
 nv_result nvmlDeviceGetFieldValues(struct nv_device *device, int count, struct nv_field *values)

@@ -47,6 +47,8 @@ static nv_result list_processes(const char *name, struct nv_device *device, enum
         } };
 
         memcpy((char *)out + (*count - 1) * size, entry, size);
+        if (call.all_ones)
+            memset((char *)out + (*count - 1) * size, 0xff, size);
     }
     return *count > room ? NV_ERROR_INSUFFICIENT_SIZE : NV_SUCCESS;
 }
@@ -74,7 +76,7 @@ static unsigned share(const struct call *call, double own, enum reading whole)
 {
     const double value = isnan(own) ? call_reading(call, whole) / (double)call->gpu->process_count : own;
 
-    return isnan(value) ? 0 : (unsigned)lround(value);
+    return call->all_ones ? UINT_MAX : isnan(value) ? 0 : (unsigned)lround(value);
 }
 
 nv_result nvmlDeviceGetProcessUtilization(struct nv_device *device, struct nv_process_sample *out, unsigned *count,

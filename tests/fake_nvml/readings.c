@@ -1,19 +1,20 @@
 /* The classic calls, which give one reading each, or a few. */
 #include "script.h"
 
+#include <limits.h>
 #include <math.h>
 
 static nv_result give(const struct call *call, double value, unsigned *out)
 {
     if (!isnan(value))
-        *out = (unsigned)llround(value);
+        *out = call->all_ones ? UINT_MAX : (unsigned)llround(value);
     return call_outcome(call, value);
 }
 
 static nv_result give_wide(const struct call *call, double value, unsigned long long *out)
 {
     if (!isnan(value))
-        *out = (unsigned long long)value;
+        *out = call->all_ones ? ULLONG_MAX : (unsigned long long)value;
     return call_outcome(call, value);
 }
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TALLY_SLOTS = 256, TALLY_GPUS = 64, FAULT_SLOTS = 1024 };
+enum { TALLY_SLOTS = 256, TALLY_GPUS = 64, FAULT_SLOTS = 1024, SCRIPTS_KEPT = 4 };
 
 /* driver.py knows this layout. */
 struct control {
@@ -29,7 +29,7 @@ static const char *const reading_names[READING_COUNT] = {
 };
 
 static struct control *control;
-static const struct script *loaded;
+static struct script *loaded;
 static uint64_t loaded_edition;
 static char handles[MAX_GPUS][1 + MAX_MIGS];
 
@@ -131,7 +131,22 @@ static FILE *open_in_folder(const char *name, const char *mode)
     return file;
 }
 
-static const struct script *load_script(void)
+/* For a test that weighs the program, and holds no call across many scripts. */
+static void forget_oldest(struct script *script)
+{
+    for (int i = 1; i < SCRIPTS_KEPT && script->previous; i++)
+        script = script->previous;
+    if (!script->previous)
+        return;
+    for (size_t i = 0; i < script->previous->gpu_count; i++)
+        free(script->previous->gpus[i].processes);
+    free(script->previous->gpus);
+    free(script->previous->faults);
+    free(script->previous);
+    script->previous = NULL;
+}
+
+static struct script *load_script(void)
 {
     struct script *script = grown(NULL, 0, sizeof *script);
     FILE *file = open_in_folder("script", "rb");
@@ -141,6 +156,8 @@ static const struct script *load_script(void)
         require(parse_line(script, line[0], line + 1), line);
     fclose(file);
     script->previous = loaded;
+    if (getenv("FAKE_NVML_FORGETS"))
+        forget_oldest(script);
     return script;
 }
 
@@ -211,7 +228,8 @@ struct call call_begin(const char *name, int gpu)
             pause_for(0.02);
         if (isfinite(fault->delay) && fault->delay > 0)
             pause_for(fault->delay);
-        call.result = fault->code;
+        call.all_ones |= fault->code == ALL_ONES;
+        call.result = fault->code == ALL_ONES ? NV_SUCCESS : fault->code;
     }
     return call;
 }

@@ -22,6 +22,8 @@
 #define MIB (1024.0 * 1024.0)
 
 enum { MAX_GPUS = 256, MAX_MIGS = 7, MAX_FIELD_ID = 256, NO_GPU = -1 };
+/* A fault's code that stands for success, with nonsense. */
+#define ALL_ONES 0xFFFFFFFFU
 
 enum reading {
 #define READING(name) R_##name,
@@ -69,7 +71,7 @@ struct fault {
     unsigned id;
 };
 
-/* Never changed or freed once loaded, so calls need no lock. */
+/* Never changed once loaded, and not freed unless FAKE_NVML_FORGETS is set, so calls need no lock. */
 struct script {
     char version[32];
     unsigned seed;
@@ -78,7 +80,7 @@ struct script {
     struct gpu *gpus;
     struct fault *faults;
     size_t gpu_count, fault_count;
-    const struct script *previous;
+    struct script *previous;
 };
 
 /* One call. Unless result is NV_SUCCESS, the call returns it. */
@@ -87,6 +89,7 @@ struct call {
     const struct script *script;
     const struct gpu *gpu;
     const struct mig *mig;
+    bool all_ones; /* its numbers have every bit set */
 };
 
 /* Counts a call and plays the faults that it matches. */

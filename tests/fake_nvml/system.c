@@ -85,7 +85,7 @@ static nv_result count_gpus(const char *name, unsigned *count)
     const struct call call = call_system(name, NO_GPU);
 
     if (call.result == NV_SUCCESS)
-        *count = (unsigned)call.script->gpu_count;
+        *count = call.all_ones ? ALL_ONES : (unsigned)call.script->gpu_count;
     return call.result;
 }
 
@@ -127,6 +127,10 @@ nv_result nvmlDeviceGetName(struct nv_device *device, char *out, unsigned size)
 
     if (call.result != NV_SUCCESS)
         return call.result;
+    if (call.all_ones) {
+        memset(out, 0xff, size);
+        return NV_SUCCESS;
+    }
     if (call.mig)
         return fitted(snprintf(out, size, "%s MIG %s", call.gpu->name, call.mig->profile), size);
     return fitted(snprintf(out, size, "%s", call.gpu->name), size);
@@ -180,7 +184,7 @@ nv_result nvmlDeviceGetMaxMigDeviceCount(struct nv_device *device, unsigned *cou
 {
     const struct call call = call_device(__func__, device);
 
-    *count = call_reading(&call, R_mig_enabled) >= 0 ? MAX_MIGS : 0;
+    *count = call.all_ones ? ALL_ONES : call_reading(&call, R_mig_enabled) >= 0 ? MAX_MIGS : 0;
     return call.result;
 }
 

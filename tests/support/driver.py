@@ -20,7 +20,7 @@ import threading
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Iterable, Iterator, Optional, Union
+from typing import Callable, Iterable, Iterator, Optional, Union
 
 from support.cards import A100, GB10, H100, H100_MIG, L40S, RTX_2080, RTX_4090, Card
 from support.product import BUILD, ROOT
@@ -33,6 +33,7 @@ READINGS = re.findall(r"^READING\((\w+)\)", (ROOT / "tests/fake_nvml/readings.de
 UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION = 1, 2, 3, 4
 INSUFFICIENT_POWER, DRIVER_NOT_LOADED, TIMEOUT, CORRUPTED_INFOROM, GPU_IS_LOST = 8, 9, 10, 14, 15
 RESET_REQUIRED, OPERATING_SYSTEM, VERSION_MISMATCH, UNKNOWN = 16, 17, 18, 999
+ALL_ONES = 0xFFFFFFFF  # not a code: the call succeeds, and its numbers have every bit set, as a dead bus reads
 
 # The bits of throttle_reasons
 IDLE, APPLICATION_CLOCKS, POWER_CAP, HW_SLOWDOWN, SYNC_BOOST = 0x1, 0x2, 0x4, 0x8, 0x10
@@ -148,7 +149,7 @@ class Gpu(Faulty):
         self.migs: dict[int, str] = {}
 
     def set(self, **readings: Value) -> "Gpu":
-        now = time.monotonic()
+        now = self.driver.clock()
         for name, value in readings.items():
             if name not in READINGS:
                 raise KeyError(f"{name} is not in tests/fake_nvml/readings.def")
@@ -223,12 +224,13 @@ class Driver(Faulty):
         without_symbols: Iterable[str] = (),
         without_fields: Iterable[int] = (),
         library: Optional[Path] = LIBRARY,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         super().__init__(self)
         self.folder = folder / "nvml"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.env = {"FAKE_NVML": str(self.folder), "LD_LIBRARY_PATH": str(self.folder)}
-        self.version, self.seed = version, seed
+        self.version, self.seed, self.clock = version, seed, clock
         self.edition = self.loads = self.gpus_made = 0
         self.gpus: list[Gpu] = []
         self.lock = threading.Lock()

@@ -12,11 +12,12 @@ Every file is replaced whole, never rewritten in place. omit names files that ar
 
 import contextlib
 import shlex
+import shutil
 import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Optional
+from typing import Any, Callable, Iterable, Iterator, Optional
 
 from support.background import repeating
 
@@ -49,12 +50,13 @@ class Process:
 
 
 class Tree:
-    def __init__(self, folder: Path, cpus: int = 8, cgroup_version: int = 2, omit: Iterable[str] = ()) -> None:
+    def __init__(self, folder: Path, cpus: int = 8, cgroup_version: int = 2, omit: Iterable[str] = (), clock: Callable[[], float] = time.monotonic) -> None:
         self.root = folder / "root"
         self.cpus, self.cgroup_version, self.omit = cpus, cgroup_version, set(omit)
         self.processes: dict[int, Process] = {}
         self.throttled_pct: dict[str, float] = {}
-        self.started = time.monotonic()
+        self.clock, self.started = clock, clock()
+        self.counted_s = 100.0  # how long the counters had run by then
         self.write("proc/sys/kernel/hostname", "node-17\n")
         self.write("proc/loadavg", "3.25 2.00 1.00 2/300 4000\n")
         self.write(
@@ -81,6 +83,11 @@ class Tree:
         """Adds or replaces it; facts are the other members of Process. Its parent is init unless one is given."""
         facts.setdefault("parent", self.init)
         return self._add(Process(pid, command, **facts))
+
+    def end(self, process: Process) -> None:
+        del self.processes[process.pid]
+        shutil.rmtree(self.root / f"proc/{process.pid}")
+        self._write_kin(process)
 
     def limit(
         self,
@@ -109,14 +116,14 @@ class Tree:
 
     def advance(self) -> None:
         """Brings every counter up to the present."""
-        seconds = 100 + time.monotonic() - self.started
+        seconds = self.counted_s + self.clock() - self.started
         processes = list(self.processes.values())
         busy = min(sum(process.cpu_pct for process in processes) / 100 / self.cpus, 1)
         columns = [round(share * seconds * TICKS) for share in (busy, 0, 0, 1 - busy, 0, 0, 0, 0)]
         lines = ["cpu  " + " ".join(str(column * self.cpus) for column in columns)]
         lines += [f"cpu{cpu} " + " ".join(map(str, columns)) for cpu in range(self.cpus)]
         self.write("proc/stat", "\n".join(lines) + "\n")
-        self.write("proc/uptime", f"{UPTIME_S + seconds - 100:.2f} 0\n")
+        self.write("proc/uptime", f"{UPTIME_S + seconds - self.counted_s:.2f} 0\n")
         for cgroup, percent in list(self.throttled_pct.items()):
             periods = round(seconds * PERIODS_PER_S)
             stat = f"nr_periods {periods}\nnr_throttled {round(periods * percent / 100)}\n"
@@ -143,15 +150,19 @@ class Tree:
         self.write(f"proc/{pid}/environ", "".join(f"{name}={value}\0" for name, value in process.env.items()))
         status = f"Name:\t{process.comm}\nUid:\t{process.uid}\t{process.uid}\nVmRSS:\t{process.rss_mb * 1024} kB\n"
         self.write(f"proc/{pid}/status", f"{status}Cpus_allowed_list:\t{process.cpus or f'0-{self.cpus - 1}'}\n")
-        for each in filter(None, (process, process.parent)):
+        self._write_kin(process)
+        self.advance()
+        return process
+
+    def _write_kin(self, process: Process) -> None:
+        cgroup = process.cgroup
+        for each in (each for each in (process, process.parent) if each and each.pid in self.processes):
             children = [child.pid for child in self.processes.values() if child.parent and child.parent.pid == each.pid]
             self.write(f"proc/{each.pid}/task/{each.pid}/children", "".join(f"{child} " for child in children))
         if ".." not in cgroup:
             members = "".join(f"{other.pid}\n" for other in self.processes.values() if other.cgroup == cgroup)
             for controller in ("cpu", "memory"):
                 self.write(f"{self._folder(controller, cgroup)}/cgroup.procs", members)
-        self.advance()
-        return process
 
     def _write_counters(self, process: Process, seconds: float) -> None:
         pid, session = process.pid, process.session or process.pid

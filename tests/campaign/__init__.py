@@ -1,0 +1,1 @@
+"""The fault campaign. docs/toughness.md says what it stages and checks."""
