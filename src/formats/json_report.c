@@ -32,8 +32,8 @@ static void put_source(struct buffer *out, const struct source_status *source)
 static void put_mig(struct buffer *out, const struct mig *mig)
 {
     put_open(out, NULL, '{');
-    put_number(out, "instance", mig->instance, 0);
-    put_number(out, "compute_instance", mig->compute_instance, 0);
+    put_number(out, "instance", mig->instance >= 0 ? (double)mig->instance : NAN, 0);
+    put_number(out, "compute_instance", mig->compute_instance >= 0 ? (double)mig->compute_instance : NAN, 0);
     put_text(out, "uuid", mig->uuid);
     put_text(out, "profile", mig->profile);
     put_number(out, "vram_used_mb", mig->vram_used_mb, 0);

@@ -15,6 +15,8 @@ static const double renewing_for_s = 2.5;
 static const double lost_after_s = 1.7;
 /* Starting a GPU can take seconds, in which the driver may keep every other call waiting. */
 static const double prompt_start_s = 1, start_patience_s = 6;
+/* What a read had gathered before a call that hung for this long is too old to show. */
+static const double outdated_after_s = 4;
 static const double recheck_after_s = 0.1;
 
 struct seat {
@@ -171,6 +173,13 @@ static bool collect(struct seat *seat)
 {
     if (!task_collect(&seat->task))
         return false;
+    if (!is_failing(seat->reading->gpus) && seat->answering == GPU_LOST &&
+        seat->reading->clock - seat->silent_since > outdated_after_s) {
+        snapshot_release(seat->reading);
+        seat->reading = NULL;
+        seat->answering = GPU_STALE;
+        return false;
+    }
     if (!is_failing(seat->reading->gpus)) {
         snapshot_release(seat->last_good);
         seat->last_good = snapshot_retain(seat->reading);

@@ -5,6 +5,7 @@
 #include "os/file.h"
 #include "sources/host/host.h"
 #include "sources/roster.h"
+#include "sources/sanity.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,6 +46,7 @@ struct sampler {
     struct surveyor surveyors[COUNT_OF(sources)];
     struct annotator annotator;
     struct marker_list markers;
+    struct sanity sanity;
 };
 
 static void run_survey(struct task *task)
@@ -226,6 +228,7 @@ static struct snapshot *produce(void *self, double *next)
     for (size_t i = 0; i < snapshot->markers.count; i++)
         if (snapshot->markers.items[i].kind == MARKER_AER && snapshot->markers.items[i].pci[0])
             attribute_to_card(sampler->config.root, snapshot, &snapshot->markers.items[i]);
+    sanity_enforce(&sampler->sanity, snapshot);
     snapshot_round(snapshot);
 
     *next = roster_next_verdict(sampler->roster);
@@ -267,6 +270,7 @@ struct producer sampler_open(struct source_config config)
     struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);
 
     sampler->config = config;
+    sanity_init(&sampler->sanity);
     sampler->crew = crew_new();
     sampler->roster = roster_new(config.root);
     for (size_t i = 0; i < COUNT_OF(sources); i++) {

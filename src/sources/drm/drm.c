@@ -14,6 +14,8 @@
 /* A card can be swapped for another under the same name, which the fingerprint does not show. */
 static const double REDISCOVERY_S = 10;
 static const double IDLE_PCT = 1;
+/* While a survey takes longer than this, what the one before it found of the clients is not shown. */
+static const double LATE_SURVEY_S = 1.5;
 /* A desktop's small jobs keep a GPU powered up for much of the time, but not for all of it. */
 static const double ALWAYS_AWAKE_PCT = 90, HARDLY_USED_PCT = 5;
 /* More than this that no known process accounts for is a reason to look for one, but not more often than this. */
@@ -42,6 +44,8 @@ struct drm {
     uint64_t fingerprint;
     double next_discovery, next_hurry;
     struct usage usage;
+
+    _Atomic double survey_began; /* 0 between surveys */
 
     struct os_mutex *lock;
     bool processes_hidden, wants_hurry; /* under the lock */
@@ -156,6 +160,7 @@ static void publish(struct drm *drm, struct source_status *status)
     TEXT_COPY(status->detail, words_for_count((double)drm->present_count, "card").text);
 
     os_lock(drm->lock);
+    drm->survey_began = 0;
     drm->processes_hidden = scan->denied > 0;
     for (size_t i = 0; i < drm->present_count; i++) {
         struct slot *slot = drm->present[i];
@@ -189,6 +194,7 @@ static void survey_drm(void *self, struct survey *out, struct pulse *pulse)
 {
     struct drm *drm = self;
 
+    drm->survey_began = os_monotonic();
     discover(drm);
     pulse_beat(pulse);
     if (drm->present_count == 0) {
@@ -309,12 +315,24 @@ static void read_sensors(struct drm *drm, struct slot *slot, struct gpu *gpu)
     consider_rest(drm, slot, gpu);
 }
 
+static void forget_late_clients(struct drm *drm, struct slot *slot)
+{
+    const double began = drm->survey_began;
+
+    if (began == 0 || os_monotonic() - began < LATE_SURVEY_S)
+        return;
+    os_lock(drm->lock);
+    summary_blank(&slot->summary);
+    os_unlock(drm->lock);
+}
+
 static void read_card(void *self, void *handle, struct snapshot *out, struct pulse *pulse)
 {
     struct drm *drm = self;
     struct slot *slot = handle;
     struct gpu *gpu = &out->gpus[0];
 
+    forget_late_clients(drm, slot);
     if (keeps_resting(drm, slot, gpu)) {
         sensors_interrupt(slot->sensors);
         TEXT_COPY(gpu->detail, "it seemed idle, and is left unread for a moment so that it can fall asleep");

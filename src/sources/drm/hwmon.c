@@ -42,6 +42,8 @@ static void find_channels(struct sensors *sensors)
     const int known_by_number = sensors->card->driver == DRIVER_AMDGPU ? SENSOR_COUNT : 1;
     int *channel = sensors->hwmon.channel;
 
+    memset(channel, 0, sizeof sensors->hwmon.channel);
+    sensors->hwmon.finding_due = sensors->now + LAYOUT_PERIOD_S;
     for (int number = 1; number <= MOST_CHANNELS; number++) {
         char label[32];
 
@@ -71,7 +73,7 @@ void hwmon_refresh(struct sensors *sensors, double *value)
     }
     if (!dir[0])
         return;
-    if (!sensors->hwmon.channel[SENSOR_CORE])
+    if (!sensors->hwmon.channel[SENSOR_CORE] || sensors->now >= sensors->hwmon.finding_due)
         find_channels(sensors);
     for (size_t sensor = 0; sensor < SENSOR_COUNT; sensor++)
         fill(&value[sensor_kinds[sensor].limit], read_limit(sensors, sensor, "crit"));

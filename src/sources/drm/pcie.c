@@ -109,11 +109,11 @@ void pcie_refresh(struct sensors *sensors, double *value)
 
     if (!has_slot(card, card->identity.value))
         return;
-    if (!sensors->pcie.located) {
+    if (sensors->now >= sensors->pcie.locating_due) {
         sensors->pcie.behind_switch = locate(card, sensors->pcie.end, sensors->pcie.port);
         sensors->pcie.card = read_most(card, sensors->pcie.end);
         sensors->pcie.slot = read_most(card, sensors->pcie.port);
-        sensors->pcie.located = !isnan(sensors->pcie.card.gen);
+        sensors->pcie.locating_due = isnan(sensors->pcie.card.gen) ? 0 : sensors->now + LAYOUT_PERIOD_S;
     }
     /* Each end counts the errors in what it receives. */
     add_device_errors(sensors, sensors->pcie.end);

@@ -29,6 +29,9 @@ struct link {
     double gen, width;
 };
 
+/* Which file tells what does not change, but is looked up this often, lest one failed read be believed for good. */
+enum { LAYOUT_PERIOD_S = 60 };
+
 struct sensors {
     const struct card *card;
     struct kept_files files;
@@ -43,11 +46,12 @@ struct sensors {
     struct {
         char dir[OS_PATH_SIZE];
         int channel[SENSOR_COUNT]; /* the N of tempN_input, or 0 */
+        double finding_due;
         struct last_count energy;
     } hwmon;
 
     struct {
-        bool located;
+        double locating_due;
         bool behind_switch;         /* the card has a switch of its own, and `end` is that */
         char end[OS_PATH_SIZE];     /* the card's end of the link to the slot */
         char port[OS_PATH_SIZE];    /* the slot's end, or empty */

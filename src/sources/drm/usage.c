@@ -10,6 +10,8 @@
 
 /* A client that is this busy is worth a look at what it has loaded. */
 static const double BUSY_PCT = 10;
+/* A counter may dip a little, or be read late. One that moves further than this was reset, or is nonsense. */
+static const double DEEPEST_DIP = 1e10, MOST_SHARE = 1000;
 
 /* One open of a GPU, which dup, fork and passing over a socket can show in many descriptors. */
 struct client {
@@ -95,7 +97,7 @@ static void keep_missing_engines(struct fdinfo *info, const struct fdinfo *befor
 
 static void hold(double *counter, double before)
 {
-    *counter = before > *counter ? before : *counter;
+    *counter = before > *counter && before - *counter < DEEPEST_DIP ? before : *counter;
 }
 
 /* In percent. A counter that dipped is held at its earlier value until it catches up. */
@@ -111,7 +113,7 @@ static double measure(struct engine_counters *now, const struct engine_counters 
         share = all_cycles > 0 ? cycles / all_cycles : NAN;
     else if (isnan(share) && now->max_hz > 0)
         share = cycles / (now->max_hz * span);
-    return 100 * share / now->capacity;
+    return share >= 0 && share < MOST_SHARE ? 100 * share / now->capacity : NAN;
 }
 
 static void count_client(struct client *client, struct fdinfo *info, const char *root, int pid)

@@ -212,6 +212,7 @@ static void begin_tick(struct host *host, struct pulse *pulse)
     if (++reader->tick == 1)
         get_bearings(host);
     jobs_begin_tick(&host->jobs);
+    users_forget_old(&host->users, reader->now);
 }
 
 static void end_tick(struct host *host)

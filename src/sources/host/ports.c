@@ -30,25 +30,32 @@ static int compare_names(const void *a, const void *b)
     return strlen(left) != strlen(right) ? (int)strlen(left) - (int)strlen(right) : strcmp(left, right);
 }
 
+static void describe_port(struct tracked_port *tracked, const char *root, const char *device)
+{
+    char text[64];
+
+    if (!os_read_line(text, sizeof text, root, DEVICES "/%s/hca_type", device))
+        os_read_line(text, sizeof text, root, DEVICES "/%s/device/device", device);
+    TEXT_COPY(tracked->port.model, text);
+    os_read_line(text, sizeof text, root, "%s/link_layer", tracked->path);
+    TEXT_COPY(tracked->port.link_layer, text);
+}
+
 static void list_port(struct ports *ports, const char *root, const char *device, const char *number)
 {
     struct tracked_port found = { .listed = true };
-    char text[64];
 
     if ((size_t)snprintf(found.path, sizeof found.path, DEVICES "/%s/ports/%s", device, number) >= sizeof found.path)
         return;
     for (size_t i = 0; i < ports->count; i++) {
         if (text_equal(ports->known[i].path, found.path)) {
+            describe_port(&ports->known[i], root, device);
             ports->known[i].listed = true;
             return;
         }
     }
     TEXT_FORMAT(found.port.name, "%s:%s", device, number);
-    if (!os_read_line(text, sizeof text, root, DEVICES "/%s/hca_type", device))
-        os_read_line(text, sizeof text, root, DEVICES "/%s/device/device", device);
-    TEXT_COPY(found.port.model, text);
-    os_read_line(text, sizeof text, root, "%s/link_layer", found.path);
-    TEXT_COPY(found.port.link_layer, text);
+    describe_port(&found, root, device);
     *APPEND(ports->known, ports->count) = found;
 }
 
@@ -81,7 +88,7 @@ static double read_number(const struct tracked_port *tracked, const struct reade
     const double number = os_read_number(reader->root, "%s/%s", tracked->path, file);
 
     pulse_beat(reader->pulse);
-    return number;
+    return number >= 0 ? number : NAN;
 }
 
 static void read_errors(struct tracked_port *tracked, const struct reader *reader)
@@ -102,7 +109,7 @@ static void read_port(struct tracked_port *tracked, const struct reader *reader)
     double *value = tracked->port.value;
     const double was_up = value[PORT_UP];
 
-    value[PORT_UP] = isnan(state) ? NAN : state == STATE_ACTIVE || state == STATE_ACTIVE_DEFERRED;
+    value[PORT_UP] = state <= STATE_ACTIVE_DEFERRED ? (double)(state >= STATE_ACTIVE) : NAN;
     if (reader_due(reader, &tracked->errors_due, reader->dumped || reader->tick == 1 ? 0 : ERRORS_PERIOD_S) ||
         value[PORT_UP] != was_up) {
         /* A port that is down reports a made-up rate. */

@@ -54,7 +54,7 @@ void procfs_numbers(const char *line, double *numbers, size_t count)
 
         for (at = start; is_digit(*at); at++)
             number = number * 10 + (uint64_t)(*at - '0');
-        numbers[i] = at > start && at - start <= LONGEST_NUMBER ? (double)number : NAN;
+        numbers[i] = at > start && at - start <= LONGEST_NUMBER && number != UINT64_MAX ? (double)number : NAN;
         while ((unsigned char)*at > ' ')
             at++;
     }

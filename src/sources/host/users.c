@@ -11,6 +11,8 @@
 #include <string.h>
 
 enum { LONGEST_PASSWD = 1024 * 1024 };
+/* Users come, go and are renamed, and a directory server can be down. */
+enum { TRUSTED_S = 600 };
 enum passwd_column { COLUMN_NAME = 0, COLUMN_UID = 2, COLUMN_HOME = 5 };
 
 struct user {
@@ -72,6 +74,14 @@ const char *users_name(struct users *users, const char *root, double uid)
 const char *users_home(struct users *users, const char *root, double uid)
 {
     return look_up(users, root, uid)->home;
+}
+
+void users_forget_old(struct users *users, double now)
+{
+    if (now < users->forget_at)
+        return;
+    users->count = 0;
+    users->forget_at = now + TRUSTED_S;
 }
 
 void users_free(struct users *users)

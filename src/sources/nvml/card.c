@@ -2,13 +2,13 @@
 
 #include "model/alloc.h"
 #include "model/text.h"
-#include "os/file.h"
 
 #include <math.h>
 #include <string.h>
 
 /* A working card must fail for this long to be lost: one bad moment is not a fault. */
 static const double failing_limit_s = 1.5;
+static const double renaming_period_s = 10;
 enum { ATTACH_TRIES = 3 };
 
 void card_blank_gpu(struct gpu *gpu)
@@ -55,9 +55,12 @@ static bool read_identity(struct card *card, struct nv_device *device)
 {
     char name[NV_DEVICE_NAME_V2_BUFFER_SIZE + 1] = "", uuid[NV_DEVICE_UUID_V2_BUFFER_SIZE + 1] = "";
     const nv_result placed = read_address(card, device);
-    const nv_result named = CALL(&card->caller, nvmlDeviceGetName, device, name, sizeof name - 1);
+    nv_result named = CALL(&card->caller, nvmlDeviceGetName, device, name, sizeof name - 1);
     const nv_result numbered = CALL(&card->caller, nvmlDeviceGetUUID, device, uuid, sizeof uuid - 1);
 
+    /* A name that fills its buffer is not one. */
+    if (named == NV_SUCCESS && name[sizeof name - 2])
+        named = NV_ERROR_UNKNOWN;
     if (named == NV_SUCCESS)
         TEXT_COPY(card->gpu.name, name);
     if (numbered == NV_SUCCESS)
@@ -70,11 +73,9 @@ static void read_kind(struct card *card)
 {
     /* These share the host's memory even where the driver reports it as their own. */
     static const char *const chips[] = { "GB10", "Thor", "Orin", "Xavier" };
-    const double node = os_read_number(card->root, "/sys/bus/pci/devices/%s/numa_node", card->gpu.pci);
     unsigned mode = 0;
 
-    card->gpu.value[GPU_NUMA_NODE] = node >= 0 ? node : NAN;
-    card->gpu.value[GPU_UNIFIED_MEMORY] = 0;
+    card->gpu.value[GPU_UNIFIED_MEMORY] = card->gpu.value[GPU_UNIFIED_MEMORY] == 1;
     for (size_t i = 0; i < COUNT_OF(chips); i++) {
         const char *found = strstr(card->gpu.name, chips[i]);
 
@@ -101,23 +102,37 @@ static nv_result get_handle(struct card *card, struct nv_device **device)
     return result;
 }
 
+bool card_is_known(const struct card *card)
+{
+    return card->at.device && card->at.renaming_due == 0;
+}
+
+static void complete_identity(struct card *card)
+{
+    card->at.renaming_due = read_identity(card, card->at.device) ? 0 : card->now + renaming_period_s;
+    read_kind(card);
+}
+
 nv_result card_attach(struct card *card, const struct api *api, struct pulse *pulse)
 {
     struct nv_device *device = NULL;
     nv_result result = NV_SUCCESS;
+    bool is_named = false;
 
     card->caller = (struct caller){ .api = api, .pulse = pulse };
     card->now = os_monotonic();
+    if (card->at.renaming_due > 0 && card->now >= card->at.renaming_due)
+        complete_identity(card);
     if (card->at.device)
         return NV_SUCCESS;
-    for (int try = 0; try < ATTACH_TRIES; try++) {
+    for (int try = 0; try < ATTACH_TRIES && !is_named && !result_unsupported(result); try++) {
         result = get_handle(card, &device);
-        if (result_unsupported(result) || (result == NV_SUCCESS && read_identity(card, device)))
-            break;
+        is_named = result == NV_SUCCESS && read_identity(card, device);
     }
     if (result == NV_SUCCESS) {
         card->now = os_monotonic();
         card->at.device = device;
+        card->at.renaming_due = is_named ? 0 : card->now + renaming_period_s;
         read_kind(card);
     }
     return result;

@@ -21,6 +21,7 @@ struct link_total {
 /* All that is forgotten when the card is attached anew. */
 struct attachment {
     struct nv_device *device; /* NULL when not attached */
+    double renaming_due;      /* when a part of its identity that could not be read is asked for again; else 0 */
     enum route route[GPU_METRIC_COUNT];
     struct schedule schedule;
     struct fields fields;
@@ -51,7 +52,9 @@ struct card {
 /* An NVIDIA GPU of which nothing more is known. */
 void card_blank_gpu(struct gpu *gpu);
 void card_init(struct card *card, int index, const char *root);
-/* Begins a read. Unless the card is attached, gets its handle and identity. */
+/* Whether it is attached, and all that it can say of who it is has been read. */
+bool card_is_known(const struct card *card);
+/* Begins a read. Unless the card is known, gets its handle and identity. */
 nv_result card_attach(struct card *card, const struct api *api, struct pulse *pulse);
 /* Renews what is due, given how attaching went, and writes the GPU, its processes and its instances to out. */
 void card_read(struct card *card, nv_result attached, struct snapshot *out);

@@ -134,6 +134,14 @@ nv_result read_memory(struct card *card, const struct query *query)
     return result;
 }
 
+nv_result read_numa_node(struct card *card, const struct query *query)
+{
+    const double node = os_read_number(card->root, "/sys/bus/pci/devices/%s/numa_node", card->gpu.pci);
+
+    card->gpu.value[query->metric] = within(node, 0, INT_MAX);
+    return NV_SUCCESS;
+}
+
 nv_result read_temperature(struct card *card, const struct query *query)
 {
     struct nv_temperature core = { .version = TEMPERATURE_VERSION, .sensor_type = NV_TEMPERATURE_GPU };

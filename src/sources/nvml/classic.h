@@ -9,6 +9,7 @@ nv_result read_number(struct card *card, const struct query *query);
 nv_result read_utilization(struct card *card, const struct query *query);
 nv_result read_video(struct card *card, const struct query *query);
 nv_result read_memory(struct card *card, const struct query *query);
+nv_result read_numa_node(struct card *card, const struct query *query);
 nv_result read_temperature(struct card *card, const struct query *query);
 nv_result read_temperature_limits(struct card *card, const struct query *query);
 nv_result read_power_limit(struct card *card, const struct query *query);

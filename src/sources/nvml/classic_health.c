@@ -3,6 +3,7 @@
 
 #include "sources/nvml/card.h"
 
+#include <limits.h>
 #include <math.h>
 
 nv_result read_ecc(struct card *card, const struct query *query)
@@ -19,11 +20,17 @@ nv_result read_ecc(struct card *card, const struct query *query)
     return result;
 }
 
+/* A dead bus reads as all ones, which is not a yes. */
+static unsigned as_flag(unsigned answer)
+{
+    return answer == UINT_MAX ? answer : answer != 0;
+}
+
 nv_result read_remapped_rows(struct card *card, const struct query *query)
 {
     unsigned corrected = 0, uncorrected = 0, pending = 0, failed = 0;
     const nv_result result = ASK(card, nvmlDeviceGetRemappedRows, &corrected, &uncorrected, &pending, &failed);
-    const unsigned answers[] = { uncorrected, corrected, pending != 0, failed != 0 };
+    const unsigned answers[] = { uncorrected, corrected, as_flag(pending), as_flag(failed) };
 
     (void)query;
     for (int i = 0; i <= GPU_REMAP_FAILED - GPU_REMAP_UNCORRECTED; i++)
@@ -105,10 +112,10 @@ nv_result read_link_errors(struct card *card, const struct query *query)
             card->gpu.value[query->metric] = NAN;
             return result;
         }
-        if (!isnan(known64(result, count))) {
-            card_count_link_errors(card, query->metric, link, (double)count);
+        if (result == NV_SUCCESS)
             outcome = NV_SUCCESS;
-        }
+        if (!isnan(known64(result, count)))
+            card_count_link_errors(card, query->metric, link, (double)count);
     }
     return outcome;
 }
@@ -126,7 +133,8 @@ nv_result read_fabric(struct card *card, const struct query *query)
     }
     if (result == NV_SUCCESS && fabric.state == NV_GPU_FABRIC_STATE_NOT_SUPPORTED)
         result = NV_ERROR_NOT_SUPPORTED;
-    card->gpu.value[query->metric] = known32(result, fabric.state);
+    card->gpu.value[query->metric] =
+        fabric.state <= NV_GPU_FABRIC_STATE_COMPLETED ? known32(result, fabric.state) : NAN;
     card->gpu.value[GPU_FABRIC_STATUS] =
         fabric.state == NV_GPU_FABRIC_STATE_COMPLETED ? known32(result, fabric.status) : NAN;
     return result;

@@ -172,7 +172,7 @@ static bool note_answers(const struct field *row, struct field_log *log, struct 
         if (!isnan(entry_value(entry))) {
             log->answered |= bit;
             any = true;
-        } else if (entry->nvml_return == NV_SUCCESS || result_unsupported(entry->nvml_return)) {
+        } else if (result_unsupported(entry->nvml_return)) {
             log->refused |= bit & ~log->answered;
         } else {
             whole &= !(log->answered & bit);

@@ -25,8 +25,8 @@ nv_result mig_read_mode(struct card *card, const struct query *query)
     unsigned current = 0, pending = 0;
     const nv_result result = ASK(card, nvmlDeviceGetMigMode, &current, &pending);
 
-    if (result != NV_SUCCESS)
-        return result;
+    if (isnan(known32(result, current)))
+        return result == NV_SUCCESS ? NV_ERROR_UNKNOWN : result;
     /* Which calls are supported depends on the mode. */
     if (*enabled == (current == 0))
         schedule_restart(&card->at.schedule);
@@ -76,10 +76,11 @@ static void adopt(struct card *card, struct migs *before, struct nv_device *devi
         }
     }
 
-    const bool is_new = !instance->device;
+    const bool is_new = !instance->device,
+               has_gaps = instance->mig.instance < 0 || instance->mig.compute_instance < 0 || !instance->mig.profile[0];
 
     instance->device = device;
-    if (is_new)
+    if (is_new || has_gaps)
         describe(card, instance, uuid);
 }
 
@@ -125,10 +126,14 @@ nv_result mig_read_activity(struct card *card, const struct query *query)
     (void)query;
     for (size_t i = 0; i < migs->count; i++) {
         struct instance *item = &migs->items[i];
+        const nv_result result =
+            item->mig.instance < 0
+                ? NV_ERROR_UNKNOWN
+                : gpm_read_instance(card, &item->gpm, (unsigned)item->mig.instance, &item->mig.sm_active_pct);
 
-        if (item->mig.instance >= 0 &&
-            gpm_read_instance(card, &item->gpm, (unsigned)item->mig.instance, &item->mig.sm_active_pct) == NV_SUCCESS)
-            outcome = NV_SUCCESS;
+        /* A failure is tried again much sooner than a refusal. */
+        if (outcome != NV_SUCCESS && !result_unsupported(result))
+            outcome = result;
     }
     return outcome;
 }

@@ -187,6 +187,18 @@ static bool take_samples(struct processes *processes, const struct nv_process_sa
     return any;
 }
 
+/* Samples bear the wall clock's time. When that is set back, every new one would seem to have been seen. */
+static void follow_clock_back(struct processes *processes)
+{
+    const double now_us = os_wall_time() * 1e6, second_us = 1e6;
+
+    if ((double)processes->last_sample <= now_us + second_us)
+        return;
+    processes->last_sample = (unsigned long long)fmax(now_us - second_us, 0);
+    for (size_t i = 0; i < processes->count; i++)
+        processes->items[i].sampled = 0;
+}
+
 nv_result processes_read_use(struct card *card, const struct query *query)
 {
     struct processes *processes = &card->at.processes;
@@ -196,6 +208,7 @@ nv_result processes_read_use(struct card *card, const struct query *query)
 
     (void)query;
     processes->fresh = false;
+    follow_clock_back(processes);
     for (int try = 0; try < SIZE_TRIES && processes->count; try++) {
         free(samples);
         samples = alloc_zeroed(room, sizeof *samples);

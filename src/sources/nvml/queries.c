@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define FIXED 3600.0
+#define FIXED 600.0
 
 enum { WORKING_PCT = 5, HALF_BUSY_PCT = 50, BUSY_PCT = 90, CUDA_PSTATE = 2 };
 static const double full_clock_share = 0.9, heavy_traffic = 1 * GIB;
@@ -85,6 +85,7 @@ const struct query queries[] = {
     { read_power_limit, GPU_POWER_LIMIT, .traits = OF_LOAD | WATCHED, .period = 5 },
     { read_number, GPU_FAN, .period = 5 },
 
+    { read_numa_node, GPU_NUMA_NODE, .period = FIXED },
     { read_max_clock, GPU_CLOCK_MAX, NV_CLOCK_GRAPHICS, .period = FIXED },
     { read_max_clock, GPU_MEM_CLOCK_MAX, NV_CLOCK_MEM, .period = FIXED },
     { read_temperature_limits, GPU_TEMP_LIMIT, .period = FIXED, .quick = 10 },

@@ -9,7 +9,7 @@
 static const double budget_per_step = 11, most_credit = 12;
 /* Reads come a little early or late, and a query must not slip by a whole step for that. */
 static const double slack = 0.3;
-static const double unsupported_period = 600, retry_period = 2;
+static const double unsupported_period = 600, retry_period = 2, nonsense_period = 60;
 static const double load_change_pct = 15, resting_load_pct = 2;
 
 /* A `check` lasts 4 s, and must see growth within them. These are the ages at which watched values are read again. */
@@ -99,6 +99,8 @@ static bool is_due(const struct card *card, const struct query *query, const str
         return !(query->traits & SLEEPS) || age_of(card) >= first_sleep_s;
     if (result_unsupported(log->result) && !log->has_worked)
         return waited > unsupported_period;
+    if (log->is_blank && waited > nonsense_period)
+        return true;
     if (waited > query->period || is_outdated(card, query, log, load) || needs_early_look(card, query, log))
         return true;
     return waited > query->quick && card->at.schedule.credit > 0 && has_reason(card, query, log, load);
@@ -116,6 +118,7 @@ static void run(struct card *card, const struct query *query, struct query_log *
         .asked = true,
         .has_worked = log->has_worked || result == NV_SUCCESS,
         .changed = !isnan(before) && differs(before, v[query->metric]),
+        .is_blank = query->metric != NO_METRIC && isnan(v[query->metric]),
         .result = result,
         .calls = card->caller.calls - calls_before,
         .step = card->at.schedule.step,
@@ -186,6 +189,21 @@ static struct turn begin_step(struct schedule *schedule, double now)
     return turn;
 }
 
+/* With time left, goes back to the queries that the turn began after. They are old if a hang ended the last read. */
+static void wrap_around(struct card *card, struct turn turn, double load)
+{
+    struct schedule *schedule = &card->at.schedule;
+    const size_t passed_over = turn.from;
+
+    turn.from = 0;
+    for (size_t i = 0; i < passed_over && !card->caller.fatal; i++) {
+        struct query_log *log = &schedule->log[i];
+
+        if (log->step < schedule->step && is_due(card, &queries[i], log, load) && gets_turn(card, i, &turn, load))
+            run(card, &queries[i], log);
+    }
+}
+
 nv_result schedule_run(struct card *card)
 {
     struct schedule *schedule = &card->at.schedule;
@@ -201,5 +219,6 @@ nv_result schedule_run(struct card *card)
         if (queries[i].traits & VITAL && !(queries[i + 1].traits & VITAL) && vital_failure(schedule))
             return vital_failure(schedule);
     }
+    wrap_around(card, turn, load);
     return NV_SUCCESS;
 }

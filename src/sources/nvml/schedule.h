@@ -44,6 +44,7 @@ extern const size_t query_count;
 /* How a query last went, and the state of the GPU at the time. */
 struct query_log {
     bool asked, has_worked, changed;
+    bool is_blank; /* it left its metric unknown */
     nv_result result;
     unsigned calls;
     double step, age;

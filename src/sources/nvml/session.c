@@ -3,6 +3,7 @@
 #include "model/text.h"
 #include "sources/nvml/refusal.h"
 
+#include <limits.h>
 #include <math.h>
 
 static const double scan_period_s = 60, count_period_s = 10;
@@ -34,6 +35,8 @@ static nv_result count_gpus(struct caller *caller, unsigned *count)
     nv_result result;
 
     CALL_EITHER(result, caller, nvmlDeviceGetCount_v2, nvmlDeviceGetCount, count);
+    if (result == NV_SUCCESS && *count > INT_MAX)
+        return NV_ERROR_UNKNOWN;
     *count = *count < MAX_GPUS ? *count : MAX_GPUS;
     return result;
 }
@@ -61,6 +64,12 @@ static void shut_down(const struct api *api, struct pulse *pulse)
     pulse_beat(pulse);
 }
 
+static void read_version(struct caller *caller, char *version, size_t size)
+{
+    if (CALL(caller, nvmlSystemGetDriverVersion, version, (unsigned)size - 1) != NV_SUCCESS)
+        version[0] = '\0';
+}
+
 static nv_result open_driver(struct session *session, struct pulse *pulse, unsigned *count, char *version, size_t size)
 {
     struct caller caller = { .api = &session->api, .pulse = pulse };
@@ -75,8 +84,8 @@ static nv_result open_driver(struct session *session, struct pulse *pulse, unsig
     result = count_gpus(&caller, count);
     if (result != NV_SUCCESS)
         shut_down(&session->api, pulse);
-    else if (CALL(&caller, nvmlSystemGetDriverVersion, version, (unsigned)size - 1) != NV_SUCCESS)
-        version[0] = '\0';
+    else
+        read_version(&caller, version, size);
     return result;
 }
 
@@ -169,6 +178,16 @@ static bool should_restart(const struct session *session, double now)
     return (session->ended || (all_fail && any_allowed)) && (just_began || may_retry);
 }
 
+static void ask_version_again(struct session *session, struct caller *caller)
+{
+    char version[NV_SYSTEM_DRIVER_VERSION_BUFFER_SIZE + 1] = "";
+
+    read_version(caller, version, sizeof version);
+    os_lock(session->lock);
+    TEXT_COPY(session->driver_version, version);
+    os_unlock(session->lock);
+}
+
 static bool has_count_changed(struct session *session, struct pulse *pulse, double now)
 {
     struct caller caller = { .api = &session->api, .pulse = pulse };
@@ -177,6 +196,8 @@ static bool has_count_changed(struct session *session, struct pulse *pulse, doub
     if (now - session->counted < count_period_s)
         return false;
     session->counted = now;
+    if (!session->driver_version[0])
+        ask_version_again(session, &caller);
     return count_gpus(&caller, &count) == NV_SUCCESS && count != session->seating.listed;
 }
 

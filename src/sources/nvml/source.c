@@ -195,10 +195,10 @@ static void nvml_read(void *self, void *handle, struct snapshot *out, struct pul
     if (!begin_read(nvml, seat, &out->gpus[0]))
         return;
 
-    const bool was_attached = seat->card.at.device;
+    const bool was_known = card_is_known(&seat->card);
     const nv_result attached = card_attach(&seat->card, &nvml->session.api, pulse);
 
-    if (!was_attached)
+    if (!was_known)
         note_attached(nvml, seat, attached);
     card_read(&seat->card, attached, out);
     end_read(&nvml->session, seat, &out->gpus[0]);
