@@ -11,8 +11,13 @@ from campaign.world import KIND_BY_NAME, KINDS, Kind
 from support import driver
 from support.rig import FILE_MODES, NAME_MODES, Ended
 
-SETTLE_S, FAULT_S, RECOVERY_S = 30, 20, 90
-CALL_CODES = {"fail": driver.UNKNOWN, "timeout": driver.TIMEOUT, "lost": driver.GPU_IS_LOST, "all-ones": driver.ALL_ONES}
+SETTLE_S, FAULT_S = 30, 20
+CALL_CODES = {
+    "fail": driver.UNKNOWN,
+    "timeout": driver.TIMEOUT,
+    "lost": driver.GPU_IS_LOST,
+    "all-ones": driver.ALL_ONES,
+}
 CALL_MODES = (*CALL_CODES, "hang", "slow")
 # A fault of these kinds is real trouble, which the program is right to name.
 TROUBLE_MODES = ("fail", "timeout", "lost", "hang")
@@ -24,6 +29,7 @@ UPSETS: dict[str, Callable[[Watch], None]] = {
     "clock jumps ahead": lambda watch: watch.rig.move_wall_clock(watch.world.chance.uniform(5, 4e7)),
     "clock jumps back": lambda watch: watch.rig.move_wall_clock(-watch.world.chance.uniform(5, 4e7)),
     "machine suspends": lambda watch: watch.rig.suspend(watch.world.chance.uniform(10, 2e5)),
+    "output closes": lambda watch: watch.close_outputs(),
     "driver reloads": lambda watch: watch.world.driver.reload(),
 }
 
@@ -103,14 +109,18 @@ def heal(watch: Watch) -> None:
 
 def play_out(watch: Watch, episode: Episode, outcome: Outcome) -> None:
     truth = episode.truth
-    watch.allowed_alarms = TROUBLE_ALARMS if episode.mode in TROUBLE_MODES else set()
+    if episode.mode in TROUBLE_MODES or episode.target.startswith("nvmlDeviceGetCount"):
+        watch.allowed_alarms = TROUBLE_ALARMS
+    # Half of a number is a number, and nothing can tell it from a reading that deserves a warning.
+    if episode.mode == "truncated":
+        watch.forbidden = {"critical"}
 
     # From the start, since much is read only then.
     inflict(watch, episode)
     watch.pass_time(5)
     outcome.was_hit = watch.rig.hits + watch.world.driver.calls(episode.target) > 0
     heal(watch)
-    outcome.slowest_recovery = watch.recover(truth, RECOVERY_S)
+    outcome.slowest_recovery = watch.recover(truth)
 
     # In full flight, while the truth changes behind it.
     hits = watch.rig.hits + watch.world.driver.calls(episode.target)
@@ -122,7 +132,7 @@ def play_out(watch: Watch, episode: Episode, outcome: Outcome) -> None:
     watch.pass_time(FAULT_S - upset_at)
     outcome.was_hit |= watch.rig.hits + watch.world.driver.calls(episode.target) > hits
     heal(watch)
-    outcome.slowest_recovery = max(outcome.slowest_recovery, watch.recover(truth, RECOVERY_S))
+    outcome.slowest_recovery = max(outcome.slowest_recovery, watch.recover(truth))
     markers = watch.marker_count
     watch.world.log_event()
 

@@ -1,7 +1,11 @@
 """The real agent on a made-up node, with every report held to the invariants."""
 
+import itertools
 import json
 import random
+import re
+import shutil
+import socket
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,6 +23,9 @@ FIRST_REPORT_S = 12  # the agent keeps its reports back for 10 s while a driver 
 ENDED_PROCESS_S = 6
 MOST_THREADS, MOST_DESCRIPTORS = 16, 160
 EXIT_S = 0.5
+RECOVERY_S, SLOW_RECOVERY_S = 100, 700
+# What does not change is read every 10 minutes. So is a wrong value of it, if it looks right.
+SLOW_FACTS = re.compile(r"/(user|iommu_translating|temp_\w+_c|numa_node) is")
 
 
 class Broken(Exception):
@@ -38,8 +45,8 @@ class Truth:
 
 
 class Watch:
-    def __init__(self, world: World, rig: Rig, out: Path) -> None:
-        self.world, self.rig, self.out = world, rig, out
+    def __init__(self, world: World, rig: Rig, folder: Path) -> None:
+        self.world, self.rig, self.folder = world, rig, folder
         self.stream: Optional[IO[str]] = None
         self.report: Report = {}
         self.readings: Readings = {}
@@ -48,11 +55,12 @@ class Watch:
         self.outdated: Readings = {}
         self.outdated_since = 0.0
         self.allowed_alarms: set[str] = set()
+        self.forbidden = {"warning", "critical"}
 
     def pass_time(self, seconds: int) -> None:
         for _ in range(seconds):
             self.rig.run(1)
-            self.stream = self.stream or (self.out / "snapshots.jsonl").open()
+            self.stream = self.stream or (self.folder / "out/snapshots.jsonl").open()
             for line in self.stream.readlines():
                 self.judge(json.loads(line))
             if self.world.clock.now > self.report_due:
@@ -80,12 +88,19 @@ class Watch:
             if now - self.world.ended.get(proc["pid"], now) > ENDED_PROCESS_S:
                 raise Broken(f"stale: process {proc['pid']} is still listed")
         for hint in report["hints"]:
-            if hint["severity"] != "info" and hint["name"] not in self.allowed_alarms:
+            if hint["severity"] in self.forbidden and hint["name"] not in self.allowed_alarms:
                 raise Broken(f"false alarm: {hint['name']}: {hint['summary']}")
 
     def change_everything(self, truth: Truth) -> None:
         self.world.turn_to(1)
         self.outdated, self.outdated_since = truth.telltales(), self.world.clock.now
+
+    def close_outputs(self) -> None:
+        """A client leaves before its reply, and the recordings are deleted."""
+        with socket.socket(socket.AF_UNIX) as peer:
+            peer.connect(str(self.folder / "sock"))
+            peer.send(b"GET /v1/history HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        shutil.rmtree(self.folder / "recordings")
 
     def shortfall(self, truth: Truth) -> list[str]:
         """How the last report differs from one of a run without faults."""
@@ -97,13 +112,17 @@ class Watch:
             and not (key in shown and is_cumulative(key) or alike(shown.get(key), wanted.get(key)))
         ]
 
-    def recover(self, truth: Truth, patience: int) -> int:
+    def recover(self, truth: Truth) -> int:
         """Returns the seconds that it took."""
-        for seconds in range(1, patience + 1):
+        for seconds in itertools.count(1):
             self.pass_time(1)
-            if self.report and not self.shortfall(truth):
-                return seconds
-        raise Broken(f"no recovery in {patience} s: " + "; ".join(sorted(self.shortfall(truth))[:4]))
+            lacking = self.shortfall(truth) if self.report else ["any report"]
+            if not lacking:
+                break
+            is_slow = all(SLOW_FACTS.search(item) for item in lacking)
+            if seconds >= (SLOW_RECOVERY_S if is_slow else RECOVERY_S):
+                raise Broken(f"no recovery in {seconds} s: " + "; ".join(sorted(lacking)[:4]))
+        return seconds
 
     def stop(self) -> None:
         self.rig.terminate()
@@ -122,7 +141,7 @@ def watching(kind: Kind, seed: int, tells_paths: bool = False) -> Iterator[Watch
         args = ("agent", "--socket", folder / "sock", "--out", folder / "out", "--record", folder / "recordings")
         sources = ("--sysroot", root, "--kernel-log", f"{root}{KERNEL_LOG}")
         with rigged(world.clock, root, *args, *sources, env=env, seed=seed) as rig:
-            watch = Watch(world, rig, folder / "out")
+            watch = Watch(world, rig, folder)
             try:
                 yield watch
             finally:

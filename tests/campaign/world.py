@@ -94,6 +94,7 @@ class World:
         self.amd.hwmon(temp1_input=55_000 + 6000 * phase, temp2_input=65_000 + 6000 * phase)
         self.amd.hwmon(power1_average=(220 + 30 * phase) * 10**6, freq1_input=(2450 - 100 * phase) * 10**6)
         self.amd.hwmon(fan1_input=1500 + 200 * phase, pwm1=102 + 51 * phase, in0_input=900 + 50 * phase)
+        self.amd.set(pp_dpm_sclk=f"0: 500Mhz\n1: {2450 - 100 * phase}Mhz *\n2: 2500Mhz")
         self.amd.set(gpu_metrics=gpu_metrics("1.3", 120, {6: ("H", 65 + 6 * phase), 112: ("Q", 0)}))
         self.intel.hwmon(temp2_input=50_000 + 5000 * phase)
         self.intel.files({"act_freq": 400 + 100 * phase}, f"{self.intel.path}/tile0/gt0/freq0")

@@ -50,7 +50,14 @@ class Process:
 
 
 class Tree:
-    def __init__(self, folder: Path, cpus: int = 8, cgroup_version: int = 2, omit: Iterable[str] = (), clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        cpus: int = 8,
+        cgroup_version: int = 2,
+        omit: Iterable[str] = (),
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self.root = folder / "root"
         self.cpus, self.cgroup_version, self.omit = cpus, cgroup_version, set(omit)
         self.processes: dict[int, Process] = {}

@@ -50,7 +50,9 @@ class QuickTree(Tree):
             return
         if before is None:
             os.makedirs(os.path.dirname(file), exist_ok=True)
-        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if len(data) < len(before or "") else 0), 0o644)
+        descriptor = os.open(
+            file, os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if len(data) < len(before or "") else 0), 0o644
+        )
         os.write(descriptor, data)
         os.close(descriptor)
         self.written[path] = data
