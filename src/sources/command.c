@@ -35,7 +35,7 @@ static const char *const script_runners[] = {
     "torchrun", "torch.distributed.*", "deepspeed*", "accelerate*", "horovodrun", "mpi4py", "cProfile", "pdb", NULL
 };
 static const char *const options_with_value[] = { "-W", "-X", "-cp", "-classpath", "-t", "--threads", NULL };
-static const char *const inline_program_options[] = { "-c", "-e", NULL };
+static const char *const inline_program_options[] = { "-c", "-e", "--eval*", "--command*", NULL };
 
 static bool is_among(const char *name, const char *const *patterns)
 {
@@ -71,18 +71,30 @@ static const char *next_argument(const char *argument, const char *end)
     return argument < end ? argument : NULL;
 }
 
+/* "-c" joined to other letters, as in `bash -lc` and `python -uc`. */
+static bool is_joined_c(const char *argument)
+{
+    return argument[0] == '-' && strchr(argument, 'c') && !argument[1 + strspn(argument + 1, "ceilsuvxBEIOS")];
+}
+
+/* A program's text may hold secrets, and a name is shown unmasked, in labels too. */
+static bool is_program_text(const char *argument)
+{
+    return strpbrk(argument, ";\"'\n") || strstr(argument, " -") || (strchr(argument, '=') && strpbrk(argument, " ("));
+}
+
 /* The script or module among an interpreter's arguments, or NULL. */
 static const char *find_script(const char *argument, const char *end)
 {
     while (argument && (argument = next_argument(argument, end))) {
-        if (is_among(argument, inline_program_options))
+        if (is_among(argument, inline_program_options) || is_joined_c(argument))
             return NULL;
         if (is_among(argument, options_with_value))
             argument = next_argument(argument, end);
         else if (text_after(argument, "-m") && argument[2])
             return argument + 2;
         else if (argument[0] && argument[0] != '-')
-            return argument;
+            return is_program_text(argument) ? NULL : argument;
     }
     return NULL;
 }
