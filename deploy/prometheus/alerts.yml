@@ -2,9 +2,9 @@
 groups:
   - name: gpuwhy
     rules:
-      # Jobs come and go on a faulty GPU, and the alert stays the same one.
+      # Jobs come and go on a faulty GPU, and the alert stays the same one. container-lost-gpu is the agent's own trouble.
       - alert: GpuHardwareFault
-        expr: max without (job_id) (gpuwhy_hint{hardware="true", severity="critical"})
+        expr: max without (job_id) (gpuwhy_hint{hardware="true", severity="critical", rule!="container-lost-gpu"})
         for: 1m
         labels: { severity: critical }
         annotations:
@@ -37,7 +37,9 @@ groups:
           summary: "{{ $labels.instance }}: the agent cannot be scraped"
 
       - alert: GpuwhyCannotTell
-        expr: max without (status) (gpuwhy_verdict{status="unknown"}) == 1
+        expr: |
+          max without (status) (gpuwhy_verdict{status="unknown"}) == 1
+          or max without (rule, category, severity, hardware) (gpuwhy_hint{rule="container-lost-gpu"})
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -84,3 +84,16 @@ tests:
         exp_alerts:
           - exp_labels: { instance: d, source: kernel-log, severity: info }
             exp_annotations: { summary: "d: the agent cannot read kernel-log; run `gpuwhy doctor` there" }
+
+  - name: an agent that has lost its access takes no node out of service
+    interval: 1m
+    input_series:
+      - series: gpuwhy_hint{instance="a", rule="container-lost-gpu", category="stability", hardware="true", severity="critical"}
+        values: 1x20
+    alert_rule_test:
+      - { eval_time: 15m, alertname: GpuHardwareFault, exp_alerts: [] }
+      - eval_time: 15m
+        alertname: GpuwhyCannotTell
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations: { summary: "a: the agent has no verdict; run `gpuwhy doctor` there" }

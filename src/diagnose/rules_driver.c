@@ -168,6 +168,8 @@ static enum outcome check_mismatch(struct inquiry *q)
     const bool mended = q->scene->card_count > 0 && !marker_is_recent(q, event.last);
     struct finding *f = found_event(q, &event, "log", mended ? SEVERITY_INFO : SEVERITY_CRITICAL);
 
+    /* Our library is accepted, so that program has most likely brought its own. */
+    f->caused_by_job = q->scene->card_count > 0;
     hint_add_pid(&f->hint, event.last->pid);
     SUMMARY(f, "The driver refused %s%s: its library and the kernel module differ in version",
             event.last->process[0] ? event.last->process : "a program", marker_age(q->scene, event.last).text);

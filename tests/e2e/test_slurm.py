@@ -8,7 +8,7 @@ import pytest
 
 from support import product, slurm
 from support.agent import agent, wait_for
-from support.driver import H100, HW_THERMAL, Driver
+from support.driver import H100, HW_THERMAL, VERSION_MISMATCH, Driver
 from support.proctree import Tree
 
 SCRIPTS = product.ROOT / "deploy/slurm"
@@ -31,6 +31,7 @@ class Site:
 
     def configure(self, **settings):
         settings = {"SOCKET": self.folder / "no-agent", "SUMMARIES": self.folder / "summaries", **settings}
+        settings.setdefault("CONFIRM_SECONDS", 0)
         program = settings.pop("program", "/nonexistent")
         lines = [f"GPUWHY='{program}'\n", *(f"GPUWHY_{name}='{value}'\n" for name, value in settings.items())]
         (self.folder / "draft").write_text("".join(lines))
@@ -111,6 +112,32 @@ def test_a_fault_drains_and_only_a_clean_check_resumes_when_asked(site):
     assert site.standing_with("healthy").startswith("drained|")
     assert site.standing_with("pcie-link-degraded", RESUME="yes").startswith("drained|")
     assert site.standing_with("healthy", RESUME="yes").endswith("|none")
+
+
+def test_a_fault_that_passes_does_not_drain(site, tmp_path):
+    flickering = tmp_path / "flickering"
+    flickering.write_text(
+        f"#!/bin/sh\nif rmdir {tmp_path}/lost; then demo=healthy; else mkdir {tmp_path}/lost; demo=gpu-lost; fi\n"
+        f"exec {product.GPUWHY} check --json --for 100ms --demo=$demo\n"
+    )
+    flickering.chmod(0o755)
+    site.configure(program=flickering)
+    assert site.standing_after_checks() == "idle|none"
+
+
+def test_a_refused_library_drains_only_when_it_is_the_nodes(site, tmp_path):
+    log, driver, program = tmp_path / "kern.log", Driver(tmp_path), tmp_path / "gpuwhy"
+    log.write_text("NVRM: API mismatch: the client has the version 470.57.02, but\n")
+    variables = " ".join(f"{name}={value}" for name, value in driver.env.items())
+    program.write_text(f'#!/bin/sh\n{variables} exec {product.GPUWHY} "$@" --for 100ms\n')
+    program.chmod(0o755)
+    with agent("--kernel-log", log, env=driver.env, on_socket=True) as served:
+        wait_for(lambda: "driver-mismatch" in product.alarms(served.report()), "the hint")
+        site.configure(SOCKET=served.address, program=program)
+        assert site.standing_after_checks() == "idle|none"
+        driver.fail(VERSION_MISMATCH, "nvmlInit*")
+        wait_for(lambda: site.slurm.standing().startswith("drained|gpuwhy: driver-mismatch"), "a drain")
+        site.configure()
 
 
 def test_a_warning_drains_only_when_asked(site):
