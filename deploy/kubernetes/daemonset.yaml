@@ -44,7 +44,10 @@ spec:
             - --sysroot=/host
             - --listen=0.0.0.0:9477
             - --token-file=/etc/gpuwhy/token
+            - --host-name=$(NODE_NAME)
+            # - --dcgm-names
           env:
+            - { name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }
             # Sees every GPU, and takes none from the scheduler.
             - { name: NVIDIA_VISIBLE_DEVICES, value: all }
             - { name: NVIDIA_DRIVER_CAPABILITIES, value: utility }
@@ -52,7 +55,7 @@ spec:
             - { name: http, containerPort: 9477 }
           # Not /healthz: that fails when a driver hangs, which a restart does not cure and the agent should report.
           livenessProbe:
-            httpGet: { path: /, port: http }
+            httpGet: { path: /health, port: http }
             periodSeconds: 30
             timeoutSeconds: 10
           resources:
@@ -67,14 +70,13 @@ spec:
             - { name: proc, mountPath: /host/proc, readOnly: true }
             - { name: sys, mountPath: /host/sys, readOnly: true }
             - { name: dev, mountPath: /host/dev, readOnly: true }
-            - { name: hostname, mountPath: /host/etc/hostname, readOnly: true }
-            - { name: pod-names, mountPath: /host/var/log/pods, readOnly: true }
+            # Only the links' names are read. They give each container's pod, namespace and name.
+            - { name: pod-names, mountPath: /host/var/log/containers, readOnly: true }
             - { name: allocations, mountPath: /host/var/lib/kubelet/device-plugins, readOnly: true }
       volumes:
         - { name: token, secret: { secretName: gpuwhy-token, defaultMode: 256 } } # 0400
         - { name: proc, hostPath: { path: /proc } }
         - { name: sys, hostPath: { path: /sys } }
         - { name: dev, hostPath: { path: /dev } }
-        - { name: hostname, hostPath: { path: /etc/hostname } }
-        - { name: pod-names, hostPath: { path: /var/log/pods } }
+        - { name: pod-names, hostPath: { path: /var/log/containers } }
         - { name: allocations, hostPath: { path: /var/lib/kubelet/device-plugins } }

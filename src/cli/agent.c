@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/monitor.h"
 #include "cli/token.h"
+#include "diagnose/xid.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/heap.h"
@@ -150,6 +151,11 @@ static int report_once(struct agent *agent)
     return print_and_return(&out, 0);
 }
 
+static const char *xid_meaning(int code)
+{
+    return xid_find(code)->meaning;
+}
+
 int command_agent(const struct options *options)
 {
     struct agent agent = { .options = options };
@@ -158,8 +164,8 @@ int command_agent(const struct options *options)
     if (options->agent)
         return fail_with("an agent serves its own machine, so it does not take --agent");
     os_heap_keep_small();
-    agent.content =
-        content_new((struct content_config){ .interval = options->interval, .dcgm_names = options->dcgm_names });
+    agent.content = content_new((struct content_config){
+        .interval = options->interval, .dcgm_names = options->dcgm_names, .xid_meaning = xid_meaning });
     if ((options->once || open_server(&agent)) && open_monitor(&agent)) {
         os_interrupts_ring(monitor_bell(agent.monitor));
         code = options->once ? report_once(&agent) : serve(&agent);

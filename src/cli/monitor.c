@@ -25,6 +25,7 @@ struct monitor {
     double interval;
     struct recorder *recorder; /* NULL without --log */
     const char *log;
+    const char *host_name; /* NULL for the machine's own */
     char notice[200];
 };
 
@@ -41,6 +42,8 @@ static bool take_report(struct monitor *monitor, const struct report *report)
 
 static void diagnose(struct monitor *monitor, struct snapshot *snapshot)
 {
+    if (monitor->host_name)
+        TEXT_COPY(snapshot->host, monitor->host_name);
     take_report(monitor, diagnoser_add(monitor->diagnoser, snapshot));
     snapshot_release(snapshot);
 }
@@ -128,6 +131,7 @@ struct monitor *monitor_open(const struct options *options)
     struct monitor *monitor = alloc_zeroed(1, sizeof *monitor);
 
     monitor->interval = options->interval;
+    monitor->host_name = options->host_name;
     if (options->agent ? open_remote(monitor, options) : open_feed(monitor, options))
         return monitor;
     monitor_close(monitor);

@@ -10,6 +10,8 @@
 #include <string.h>
 
 static const double longest_s = 1e9;
+/* With Go's spellings, for gputui's flags. */
+static const char true_words[] = "true yes on 1 t T True TRUE", false_words[] = "false no off 0 f F False FALSE";
 
 double parse_seconds(const char *text)
 {
@@ -48,9 +50,9 @@ static bool is_among(const char *word, const char *list, const char *separator)
 
 static bool set_flag(bool *flag, const char *value, char *error, size_t size)
 {
-    *flag = !value || is_among(value, "true yes on 1", " ");
+    *flag = !value || is_among(value, true_words, " ");
     text_format(error, size, "'%s' is neither true nor false", value ? value : "");
-    return *flag || is_among(value, "false no off 0", " ");
+    return *flag || is_among(value, false_words, " ");
 }
 
 static bool set_seconds(double *seconds, const struct option_row *row, const char *value, char *error, size_t size)
@@ -86,7 +88,11 @@ bool option_apply(struct options *options, const struct option_row *row, const c
         text_format(error, size, "'%s' is not one of %s", value, row->value);
         return false;
     }
-    *(const char **)member = value ? value : "";
+    if (row->type == OPTION_OPTIONAL_TEXT && (!value || is_among(value, true_words, " ")))
+        value = "";
+    else if (row->type == OPTION_OPTIONAL_TEXT && is_among(value, false_words, " "))
+        value = NULL;
+    *(const char **)member = value;
     return true;
 }
 

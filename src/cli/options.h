@@ -40,7 +40,7 @@ struct options {
     bool compare;
 
     /* The agent. */
-    const char *socket, *socket_group, *listen, *out;
+    const char *socket, *socket_group, *listen, *host_name, *out;
     unsigned socket_mode; /* 0 when not given */
     bool no_auth, dcgm_names, api;
     const char *unused_text; /* of options that are accepted and have no effect */

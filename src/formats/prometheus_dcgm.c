@@ -200,7 +200,13 @@ static struct entities find_entities(const struct snapshot *snapshot)
     return all;
 }
 
-void prometheus_dcgm_report(struct buffer *out, const struct report *report)
+static void label_xid(struct buffer *labels, int code, xid_words *meaning)
+{
+    label_add_number(labels, "err_code", code);
+    label_add(labels, "err_msg", code == 0 ? "No Error" : meaning ? meaning(code) : "");
+}
+
+void prometheus_dcgm_report(struct buffer *out, const struct report *report, xid_words *xid_meaning)
 {
     const struct entities all = find_entities(report->snapshot);
     struct exposition to = { .out = out };
@@ -215,7 +221,7 @@ void prometheus_dcgm_report(struct buffer *out, const struct report *report)
 
             labels_begin(&labels, &entity->labels);
             if (field->figure == LAST_XID && !isnan(value))
-                label_add_number(&labels, "err_code", (int)value);
+                label_xid(&labels, (int)value, xid_meaning);
             expose_sample(&to, &labels, value * field->scale);
         }
     }

@@ -9,8 +9,11 @@ enum { MOST_EXPOSED_JOBS = 256 };
 
 /* The gpuwhy_ series. */
 void prometheus_report(struct buffer *out, const struct report *report);
-/* dcgm-exporter's default series, with its names, units and labels. */
-void prometheus_dcgm_report(struct buffer *out, const struct report *report);
+
+typedef const char *xid_words(int code);
+
+/* dcgm-exporter's default series, with its names, units and labels. Without xid_meaning, an Xid has no err_msg. */
+void prometheus_dcgm_report(struct buffer *out, const struct report *report, xid_words *xid_meaning);
 
 /* Whose a job is. Each is empty when it does not apply. */
 struct workload {

@@ -110,11 +110,16 @@ bool content_is_ready(const struct content *content)
     return content->report != NULL;
 }
 
+double content_age(const struct content *content, double now)
+{
+    return now - content->published;
+}
+
 static bool is_overdue(const struct content *content, double now)
 {
     const double least = content->report ? LEAST_STALL_S : START_PATIENCE_S;
 
-    return now - content->published > fmax(least, STALL_INTERVALS * content->config.interval);
+    return content_age(content, now) > fmax(least, STALL_INTERVALS * content->config.interval);
 }
 
 static bool drivers_hang(const struct snapshot *snapshot)
@@ -199,7 +204,7 @@ static void render_metrics(struct buffer *out, const struct content *content, co
 {
     prometheus_report(out, report);
     if (content->config.dcgm_names)
-        prometheus_dcgm_report(out, report);
+        prometheus_dcgm_report(out, report, content->config.xid_meaning);
 }
 
 struct body *content_snapshot(struct content *content, double now)

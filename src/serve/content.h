@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/json_history.h"
+#include "formats/prometheus_report.h"
 
 /* Bytes that last for as long as some reply is still sending them. */
 struct body {
@@ -18,6 +19,7 @@ void body_release(struct body *body);
 struct content_config {
     double interval; /* between reports */
     bool dcgm_names;
+    xid_words *xid_meaning; /* for dcgm_names; may be NULL */
 };
 
 struct content;
@@ -30,6 +32,8 @@ void content_publish(struct content *content, const struct report *report, const
 /* Whether reports have stopped coming, or the drivers have stopped answering for every GPU. */
 bool content_is_stalled(const struct content *content, double now);
 bool content_is_ready(const struct content *content);
+/* Seconds since the last report. */
+double content_age(const struct content *content, double now);
 
 /*
  * These need it to be ready. The body is lent until the next call. Once reports have stopped, the first two say that

@@ -61,6 +61,14 @@ static void answer_health(struct evhttp_request *request, struct content *conten
     send_words(request, is_stalled ? HTTP_SERVUNAVAIL : HTTP_OK, "status", is_stalled ? "stalled" : "ok");
 }
 
+/* For probes, under dcgm-exporter's path. No restart cures a hung driver, so it fails only by not answering. */
+static void answer_probe(struct evhttp_request *request, struct content *content, double now)
+{
+    (void)content;
+    (void)now;
+    send_words(request, HTTP_OK, "status", "up");
+}
+
 static void answer_page(struct evhttp_request *request, struct content *content, double now)
 {
     (void)now;
@@ -74,6 +82,11 @@ static void answer_page(struct evhttp_request *request, struct content *content,
 
 static void answer_snapshot(struct evhttp_request *request, struct content *content, double now)
 {
+    char age[24];
+
+    /* A client cannot work it out, as its clock may differ from ours. */
+    snprintf(age, sizeof age, "%.0f", floor(content_age(content, now)));
+    add_header(request, "Age", age);
     send_body(request, HTTP_OK, json_type, content_snapshot(content, now));
 }
 
@@ -122,6 +135,7 @@ static const struct route {
     bool has_readings; /* and so needs the token, and a report */
 } routes[] = {
     { .path = "/", .answer = answer_page },
+    { .path = "/health", .answer = answer_probe },
     { .path = "/healthz", .answer = answer_health },
     { .path = "/metrics", .answer = answer_metrics, .has_readings = true },
     { .path = "/v1/snapshot", .answer = answer_snapshot, .has_readings = true },

@@ -86,6 +86,7 @@ def test_a_hung_driver_fails_the_health_check_and_shows_no_old_reading(tmp_path)
         assert node.get("/healthz").status == 200
         driver.gpus[1].hang()
         wait_for(lambda: node.get("/healthz").json() == {"status": "stalled"}, "the stall to show")
+        assert node.get("/health").status == 200
         text = node.get("/metrics").text
         assert select(text, "gpuwhy_gpu_temp_celsius") == [] and value(text, "gpuwhy_verdict", status="ok") == 0
         assert node.stop() == 0
@@ -94,6 +95,10 @@ def test_a_hung_driver_fails_the_health_check_and_shows_no_old_reading(tmp_path)
 def test_secrets_are_masked_everywhere(tmp_path):
     driver, tree = Driver(tmp_path), Tree(tmp_path)
     driver.gpus[0].add_process(tree.process(200, "python serve.py --api-key hunter2hunter2 --port 80").pid)
+    job = "/slurm/uid_1000/job_7/step_0"
+    shell = tree.process(300, "bash -lc 'export API_KEY=hunter2; python a.py'", cgroup=job)
+    driver.gpus[0].add_process(tree.process(301, "python a.py", parent=shell, cgroup=job).pid)
+    driver.gpus[0].add_process(tree.process(400, "python -uc login(token=hunter2)").pid)
     with agent("--sysroot", tree.root, "--interval", "100ms", "--out", tmp_path / "out", env=driver.env) as node:
         wait_for(lambda: "--api-key *** --port 80" in node.get("/v1/snapshot").text, "the command")
         assert "hunter2" not in "".join(node.get(path).text for path in ("/v1/snapshot", "/metrics", "/v1/history"))
@@ -134,6 +139,12 @@ def test_once_adds_one_line_to_gputuis_files(tmp_path):
     assert len(snapshots) == 2
     assert hints == [{"ts": line["ts"], "hint": hint} for line in snapshots for hint in line["hints"]] != []
     assert product.report("explain", out / "snapshots.jsonl")["gpus"]
+
+
+@pytest.mark.parametrize("word, is_demo", [("true", True), ("T", True), ("false", False), ("0", False)])
+def test_gos_booleans_are_understood(tmp_path, word, is_demo):
+    done = product.run("agent", f"-demo={word}", "-once=True", "-api=F", env=Driver(tmp_path).env)
+    assert len(json.loads(done.stdout)["gpus"]) == (8 if is_demo else 1)
 
 
 def test_a_torn_line_does_not_spoil_the_next(tmp_path):

@@ -104,6 +104,8 @@ def test_xids_are_counted_and_an_applications_is_no_hardware_fault(tmp_path):
     assert value(text, "gpuwhy_events_total", gpu="1", kind="xid") == 2
     assert value(text, "gpuwhy_hint", rule="gpu-xid-error", hardware="false") == 1
     assert [value(text, "DCGM_FI_DEV_XID_ERRORS", gpu=gpu) for gpu in "01"] == [0, 31]
+    calm, faulted = (labels["err_msg"] for labels, _ in select(text, "DCGM_FI_DEV_XID_ERRORS"))
+    assert calm == "No Error" and "memory" in faulted
 
 
 def test_jobs_have_series_and_processes_have_none(tmp_path):
@@ -159,3 +161,12 @@ def test_prometheus_scrapes_it_and_joins_pods_to_gpus(tmp_path):
             joined = server.query('gpuwhy_job_gpu{pod!=""} * on (instance, gpu) group_left gpuwhy_gpu_util_ratio')
             assert [row["metric"]["pod"] for row in joined] == ["llama-ft-0"] * 8
             assert len(server.query("DCGM_FI_DEV_GPU_TEMP")) == 8
+
+
+def test_a_program_with_the_wrong_library_is_no_fault_of_the_node(tmp_path):
+    log = tmp_path / "kern.log"
+    log.write_text("NVRM: API mismatch: the client has the version 470.57.02, but\n")
+    with agent("--kernel-log", log, env=Driver(tmp_path).env) as node:
+        text = scrape_when(node, lambda text: "driver-mismatch" in text)
+        assert product.run("check", "--only", "hardware", "--agent", node.url).returncode == 0
+    assert value(text, "gpuwhy_hint", rule="driver-mismatch", hardware="false") == 1

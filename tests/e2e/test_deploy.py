@@ -112,16 +112,24 @@ def test_the_daemonset_is_valid_and_its_command_serves_the_host(tmp_path):
     assert endpoint["port"] == container["ports"][0]["name"]
     assert endpoint["authorization"]["credentials"]["name"] == volumes["token"]["secret"]["secretName"]
 
-    tree = Tree(tmp_path)
+    assert "readinessProbe" not in container
+    tree, driver, owner = Tree(tmp_path), Driver(tmp_path), "ab" * 32
     tree.write("proc/sys/kernel/hostname", "gpuwhy-x7k2p\n")
-    tree.write("etc/hostname", "node-42\n")
+    tree.link(f"{volumes['pod-names']['hostPath']['path'][1:]}/llama-0_team_trainer-{owner}.log", "/not/mounted")
+    pod = f"/kubepods/burstable/pod0a1b2c3d-1111-2222-3333-444455556666/{owner}"
+    driver.gpus[0].add_process(tree.process(200, "python a.py", cgroup=pod).pid)
     tree.write("token", "a-secret-of-some-length")
     line = " ".join(container["args"][1:]).replace("=/host", f"={tree.root}").replace("/etc/gpuwhy", str(tree.root))
-    with agent(*line.replace("=0.0.0.0:9477", " 127.0.0.1:0").split(), ready=False) as served:
-        assert served.get(container["livenessProbe"]["httpGet"]["path"]).status == 200
+    line = line.replace("=0.0.0.0:9477", " 127.0.0.1:0").replace(f"$({container['env'][0]['name']})", "node-42")
+    with agent(*line.split(), env=driver.env, ready=False) as served:
         assert served.get("/metrics").status == 401
         served.token = "a-secret-of-some-length"
         wait_for(lambda: 'host="node-42"' in served.get("/metrics").text, "the host's name")
+        labels = 'pod="llama-0",namespace="team",container="trainer"'
+        wait_for(lambda: labels in served.get("/metrics").text, "the pod's names")
+        driver.hang()
+        wait_for(lambda: served.get("/healthz").status == 503, "the driver to hang")
+        assert served.get(container["livenessProbe"]["httpGet"]["path"], headers={}).status == 200
 
 
 def test_promtool_accepts_the_rules_and_the_configurations(tmp_path):
