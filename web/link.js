@@ -26,6 +26,8 @@ export class Link {
   /** @type {NodeReport | null} */
   report = null;
   history = new Frames();
+  /** The time of the last report whose history has come. */
+  historyTs = "";
   token = storedToken();
   /** When the report was sampled and when the agent last answered, by the reader's clock. */
   sampledAt = 0;
@@ -80,8 +82,10 @@ export class Link {
       this.sampledAt = Date.now() - Math.max(0, age || 0);
     }
     this.report = report;
-    // Only the agent knows its interval, and so whether an old report is late.
-    const stalled = 1000 * this.age > SILENCE_MS && (await this.get("healthz")).status === 503;
+    // Only the agent knows its interval, and so whether an old report is late. A hung driver fails healthz too, but
+    // then the report is current, and has a verdict.
+    const mayBeLate = 1000 * this.age > SILENCE_MS && report.verdict.status === "unknown";
+    const stalled = mayBeLate && (await this.get("healthz")).status === 503;
     return stalled ? "stalled" : "live";
   }
 
@@ -89,7 +93,9 @@ export class Link {
   async askForHistory(report) {
     this.history.endAt(secondsOf(report.ts));
     const reply = await this.get(this.history.query());
-    if (reply.ok) this.history.add(await reply.json());
+    if (!reply.ok) return;
+    this.history.add(await reply.json());
+    this.historyTs = report.ts;
   }
 
   async poll() {
@@ -98,13 +104,11 @@ export class Link {
     this.changed(false);
     if (this.asking || this.outcome === "locked") return;
     this.asking = true;
-    const before = this.report?.ts;
     this.outcome = await this.askForReport().catch(() => "unreachable");
     this.heardAt = Date.now();
     try {
       this.changed(true);
-      if (this.report && this.report.ts !== before) {
-        // What is missed now comes with the next piece.
+      if (this.report && this.report.ts !== this.historyTs && this.outcome === "live") {
         await this.askForHistory(this.report).catch(() => {});
         this.changed(true);
       }

@@ -19,6 +19,7 @@ struct http_reply {
     int status;       /* 0 when there is no whole reply */
     const char *body; /* never NULL; ends with a NUL */
     size_t length;
+    double age;      /* the Age header's seconds, or 0 */
     char error[200]; /* when status is 0: why, in a few words, such as "connection refused" */
 };
 

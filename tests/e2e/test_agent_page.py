@@ -1,6 +1,7 @@
 """The agent's page, in Chromium, against real agents."""
 
 import os
+import re
 import signal
 import time
 
@@ -201,7 +202,11 @@ def test_an_agent_that_answers_with_no_news_is_not_live(page):
     with agent("--demo=healthy") as served:
         page.open(served)
         page.shows("Live", "header")
-        page.run(stage, served.report(), 200)
+        report = served.report()
+        page.run(stage, report, 200)
+        wait_for(lambda: re.search(r"\b([89]|\d\d) ?s old", page.text("header")), "the report to age")
+        assert "Live" in page.text("header"), "a verdict from a slow agent whose driver hangs is current"
+        page.run(stage, {**report, "verdict": {**report["verdict"], "status": "unknown"}}, 200)
         page.shows("has stalled", "header")
         assert "STALE" in page.text("header")
         page.run(stage, {"error": "snapshot not ready"}, 503)

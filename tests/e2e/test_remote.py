@@ -106,6 +106,7 @@ def test_chunks_are_joined(body):
         (reply(b"[" * 9999), "not a gpuwhy report"),
         (reply(b'{"schema":2,"ts":0}'), "newer gpuwhy"),
         (reply(b"", 404), "status 404"),
+        (reply(b"", 502), "a proxy"),
         (reply(b" " * (9 << 20)), "larger than 8 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -159,6 +160,55 @@ def test_the_screen_has_the_agents_history(mixed):
         terminal.wait_for("connected, ", "H100")
         terminal.press(*["["] * 3)
         terminal.wait_for("HISTORY")
+
+
+def test_a_refused_history_is_asked_for_again_until_it_comes(mixed):
+    asked = []
+
+    def answer(head):
+        path = head.split()[1]
+        if path.startswith("/v1/history"):
+            asked.append(path)
+        is_refused = path == "/v1/history" and asked.count(path) < 3
+        return reply(b"{}", 429) if is_refused else reply(mixed.get(path).body)
+
+    with serving(answer) as address, Terminal("--agent", address, size=(120, 40)) as terminal:
+        terminal.wait_until(lambda: asked.count("/v1/history") == 3, "the whole history to be asked for thrice")
+        mended = len(asked)
+        terminal.wait_until(lambda: len(asked) >= mended + 6, "more pieces")
+    assert asked.count("/v1/history") == 3
+
+
+def test_an_agent_says_how_old_its_report_is():
+    with agent("--demo", "--interval", "1h") as started:
+        wait_for(lambda: 1 <= int(started.get("/v1/snapshot").headers["Age"]) < 600, "the report to age")
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_report_that_is_old_when_it_comes_is_shown_so(body, tmp_path, scheme):
+    pem = certificate(tmp_path)
+    aged = reply(body).replace(b"\r\n", b"\r\nage: 2400\r\n", 1)
+    with serving(lambda _: aged, pem if scheme == "https" else None) as address:
+        with Terminal("--agent", f"{scheme}://{address}", "--ca-file", pem, size=(120, 40)) as terminal:
+            terminal.wait_for("connected, 40m")
+
+
+def test_a_stalled_agent_is_stale_on_the_screen_and_unknown_to_check(body):
+    blank = {**json.loads(body), "hints": [], "verdict": {"status": "unknown", "headline": "Nothing is known"}}
+    stalled = []
+
+    def answer(head):
+        if "/v1/snapshot" in head:
+            return reply(json.dumps(blank).encode() if stalled else body)
+        return reply(b"{}", 503 if stalled else 200)
+
+    with serving(answer) as address, Terminal("--agent", address, size=(120, 40)) as terminal:
+        terminal.wait_for("connected, ")
+        stalled.append(True)
+        terminal.wait_for("STALE", "stopped sampling")
+        assert product.run("check", "--agent", address).returncode == 3
+        stalled.clear()
+        terminal.wait_gone("STALE")
 
 
 def test_the_screen_waits_goes_stale_and_reconnects(tmp_path):

@@ -82,6 +82,7 @@ static void tell(struct round *round, struct errand *errand, http_listener *hear
     os_unlock(round->mutex);
     if (is_done) {
         reply.status = exchange->status;
+        reply.age = exchange->age;
         reply.length = exchange->status ? exchange->body.length : 0;
         reply.body = reply.length ? exchange->body.at : "";
         snprintf(reply.error, sizeof reply.error, "%s", exchange->error);

@@ -3,6 +3,8 @@
 #include "os/clock.h"
 
 #include <ctype.h>
+#include <event2/util.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +29,16 @@ void bytes_add_text(struct bytes *bytes, const char *text)
 {
     if (text)
         bytes_add(bytes, text, strlen(text));
+}
+
+void exchange_note_header(struct exchange *exchange, const char *line, size_t length)
+{
+    static const char name[] = "Age:";
+    char start[16] = "";
+
+    memcpy(start, line, length < sizeof start ? length : sizeof start - 1);
+    if (evutil_ascii_strncasecmp(start, name, strlen(name)) == 0)
+        exchange->age = fmax(0, (double)strtoll(start + strlen(name), NULL, 10));
 }
 
 bool exchange_fail(struct exchange *exchange, const char *why)

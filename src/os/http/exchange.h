@@ -19,6 +19,7 @@ struct exchange {
     size_t most_bytes;
 
     int status;
+    double age;
     struct bytes body;
     char error[200];
 };
@@ -29,6 +30,8 @@ void bytes_add_text(struct bytes *bytes, const char *text);
 /* Starts from a zeroed exchange. False, with the error set, when the request cannot be made. */
 bool exchange_prepare(struct exchange *exchange, const struct http_request *request);
 void exchange_free(struct exchange *exchange);
+/* Takes what matters of one of the reply's header lines, which need not end with a NUL. */
+void exchange_note_header(struct exchange *exchange, const char *line, size_t length);
 /* Each sets the error, and returns false. */
 bool exchange_fail(struct exchange *exchange, const char *why);
 bool exchange_overflow(struct exchange *exchange);

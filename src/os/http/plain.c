@@ -56,9 +56,9 @@ static const char *header_value(const char *line, const char *name)
     return evutil_ascii_strncasecmp(line, name, strlen(name)) == 0 ? line + strlen(name) : NULL;
 }
 
-static struct head read_head(const char *text)
+static struct head read_head(struct exchange *exchange)
 {
-    const char *end = strstr(text, "\r\n\r\n"), *value = NULL;
+    const char *text = exchange->body.at, *end = strstr(text, "\r\n\r\n"), *value = NULL;
     struct head head = { .body_length = -1 };
 
     if (!end || strncmp(text, "HTTP/1.", 7) != 0 || !isdigit((unsigned char)text[7]))
@@ -73,6 +73,8 @@ static struct head read_head(const char *text)
             head.body_length = strtoll(value, NULL, 10);
         else if ((value = header_value(line + 2, "Transfer-Encoding:")))
             head.chunked = header_value(value + strspn(value, " \t"), "chunked") != NULL;
+        else
+            exchange_note_header(exchange, line + 2, strcspn(line + 2, "\r"));
     }
     return head;
 }
@@ -105,7 +107,7 @@ bool exchange_unwrap(struct exchange *exchange)
     if (reply->length == 0)
         return exchange_fail(exchange, "it closed the connection without a reply");
 
-    const struct head head = read_head(reply->at);
+    const struct head head = read_head(exchange);
     const long long received = (long long)(reply->length - head.length);
 
     if (head.status == 0)
@@ -151,7 +153,7 @@ static bool receive_reply(struct exchange *exchange, struct os_connection *conne
         if (exchange->body.length > exchange->most_bytes + LONGEST_HEAD)
             return exchange_overflow(exchange);
         if (head.status == 0)
-            head = read_head(exchange->body.at);
+            head = read_head(exchange);
         if (is_whole(&exchange->body, head))
             break;
     }

@@ -54,6 +54,12 @@ static size_t take_bytes(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
+static size_t take_header(char *line, size_t size, size_t count, void *exchange)
+{
+    exchange_note_header(exchange, line, size * count);
+    return size * count;
+}
+
 static void perform(struct exchange *exchange, void *handle, const char *url, void *headers)
 {
     char error[ERROR_TEXT_SIZE] = "";
@@ -68,6 +74,8 @@ static void perform(struct exchange *exchange, void *handle, const char *url, vo
     curl.easy_setopt(handle, SET_ERRORBUFFER, error);
     curl.easy_setopt(handle, SET_WRITEFUNCTION, take_bytes);
     curl.easy_setopt(handle, SET_WRITEDATA, exchange);
+    curl.easy_setopt(handle, SET_HEADERFUNCTION, take_header);
+    curl.easy_setopt(handle, SET_HEADERDATA, exchange);
     if (exchange->form.at)
         curl.easy_setopt(handle, SET_POSTFIELDS, exchange->form.at);
     if (exchange->ca_file.at)

@@ -10,15 +10,17 @@
 #include <string.h>
 
 enum { PATIENCE_S = 5, HISTORY_PATIENCE_S = 15, LARGEST_REPORT = 8 << 20, LARGEST_HISTORY = 64 << 20 };
-enum { HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403, HTTP_UNAVAILABLE = 503 };
-static const double retry_s = 1, starting_retry_s = 0.2;
+enum { HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403 };
+enum { HTTP_BAD_GATEWAY = 502, HTTP_UNAVAILABLE = 503, HTTP_GATEWAY_TIMEOUT = 504 };
+static const double retry_s = 1, starting_retry_s = 0.2, longest_mend_pause_s = 60;
 
 /* What one attempt brought. */
 struct delivery {
     struct link_state state;
     struct held_report *held; /* NULL unless it is new */
+    double age;               /* of the report, by the agent's clock */
     struct buffer history;
-    bool starts_afresh; /* it does not continue the reports before it */
+    bool starts_afresh; /* its history takes the place of what came before */
     bool is_stalled;
 };
 
@@ -38,6 +40,7 @@ struct link {
     struct link_state latest;
     double ts, clock;
     char host[72];
+    double mend_at, mend_pause; /* when to ask for the whole history, as a piece of it was missed; or never */
 
     /* The owner's. */
     struct link_state state;
@@ -74,6 +77,8 @@ const char *agent_refusal(const struct http_reply *reply, char *out, size_t size
         text_copy(out, size, "it refuses to be called by that name; use localhost, or give it a --token-file");
     else if (reply->status == HTTP_UNAVAILABLE)
         text_copy(out, size, "it has no report to give");
+    else if (reply->status == HTTP_BAD_GATEWAY || reply->status == HTTP_GATEWAY_TIMEOUT)
+        text_format(out, size, "a proxy on the way cannot reach it (HTTP status %d)", reply->status);
     else
         text_format(out, size, "it answers with HTTP status %d, as no gpuwhy agent does", reply->status);
     return reply->status == HTTP_OK ? NULL : out;
@@ -90,6 +95,7 @@ static void hear_answer(void *context, size_t question, const struct http_reply 
         delivery->is_stalled = reply->status == HTTP_UNAVAILABLE;
         return;
     }
+    delivery->age = reply->age;
     if (reply->status != HTTP_OK)
         agent_refusal(reply, state->problem, sizeof state->problem);
     else
@@ -104,17 +110,29 @@ static void hear_history(void *context, size_t position, const struct http_reply
         buffer_add(context, reply->body, reply->length);
 }
 
-static void ask_for_history(const struct link *link, struct delivery *delivery)
+static void ask_for_history(struct link *link, struct delivery *delivery)
 {
     struct http_request request = agent_request(link->server, link->authorization, link->ca_file);
+    const bool wants_all = delivery->starts_afresh || os_monotonic() >= link->mend_at;
     char path[64] = "/v1/history";
 
-    if (!delivery->starts_afresh && link->ts < delivery->held->snapshot->ts)
+    if (!wants_all && link->ts < delivery->held->snapshot->ts)
         TEXT_APPEND(path, "?since=%.3f", link->ts);
     request.path = path;
     request.patience = HISTORY_PATIENCE_S;
     request.most_bytes = LARGEST_HISTORY;
     http_ask(&request, 1, hear_history, &delivery->history);
+
+    const bool has_come = delivery->history.length > 0;
+
+    if (has_come && wants_all) {
+        delivery->starts_afresh = true;
+        link->mend_at = INFINITY;
+        link->mend_pause = 0;
+    } else if (!has_come && (wants_all || link->mend_at == INFINITY)) {
+        link->mend_pause = fmin(longest_mend_pause_s, fmax(retry_s, 2 * link->mend_pause));
+        link->mend_at = os_monotonic() + link->mend_pause;
+    }
 }
 
 static void note_report(struct link *link, struct delivery *delivery)
@@ -129,9 +147,7 @@ static void note_report(struct link *link, struct delivery *delivery)
         held_report_free(delivery->held);
         delivery->held = NULL;
     } else {
-        /* Only a stalled agent's report can be old when it comes; two machines' clocks are compared no more than that.
-         */
-        state->made_at = delivery->is_stalled ? now - fmax(0, os_wall_time() - snapshot->ts) : now;
+        state->made_at = now - delivery->age;
         delivery->starts_afresh = !(snapshot->clock > link->clock) || !text_equal(snapshot->host, link->host);
         if (link->wants_history)
             ask_for_history(link, delivery);
@@ -222,6 +238,7 @@ struct link *link_open(struct http_request request, double interval, bool wants_
         .latest = { .made_at = NAN, .current_at = os_monotonic() },
         .ts = NAN,
         .clock = NAN,
+        .mend_at = INFINITY,
         .timeline = timeline_new(),
     };
     link->state = link->latest;
