@@ -4,7 +4,8 @@ from typing import Iterator
 import pytest
 
 from support import wine
-from support.driver import RTX_4090, Driver
+from support.cards import RTX_4090
+from support.driver import Driver
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,7 +8,8 @@ from typing import Iterator
 import pytest
 
 from support import product, wine
-from support.driver import COMPUTE, GRAPHICS, HW_THERMAL, RTX_4090, VERSION_MISMATCH, Driver
+from support.cards import RTX_4090
+from support.driver import COMPUTE, GRAPHICS, HW_THERMAL, VERSION_MISMATCH, Driver
 from support.terminal import Terminal
 
 MIB = 1 << 20
@@ -91,7 +92,7 @@ def test_an_nvidia_card_appears_once_and_its_spill_is_named(driver: Driver) -> N
     assert procs[4242]["kind"] == "graphics"
     assert "große Aufgabe" in procs[pid]["cmd"] and procs[pid]["user"] and procs[pid]["rss_mb"] > 0
     (job,) = [job for job in report["jobs"] if job["pid"] == pid]
-    assert len(job["members"]) == 2 and job["cpu_pct"] > 0
+    assert len(job["processes"]) == 2 and job["cpu_pct"] > 0
     assert product.alarms(report)[0] == "vram-spill"
 
 

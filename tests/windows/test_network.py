@@ -98,7 +98,7 @@ def test_https_takes_the_systems_authorities(tmp_path: Path) -> None:
 
     with server.serving(answer, pem) as address:
         words = ["fleet", "--hosts", f"https://{address}", "--token-file", tmp_path / "token"]
-        assert b"does not trust its certificate" in wine.run(*words).stdout and not heads
+        assert "does not trust its certificate" in json.dumps(wine.report(*words)) and not any(heads)
         with trusted(pem):
             assert len(wine.report(*words)["nodes"][0]["gpus"]) == 8
-    assert f"Authorization: Bearer {TOKEN}" in heads[0]
+    assert f"Authorization: Bearer {TOKEN}" in heads[-1]
