@@ -1,4 +1,4 @@
-"""A week of the agent at a 1 s refresh, on a clock that skips its waits"""
+"""A week of the agent, on a clock that skips its waits"""
 
 import os
 import random
@@ -7,13 +7,13 @@ import socket
 from pathlib import Path
 
 from bench.measure import cpu_seconds, print_table
-from support.driver import GPU_IS_LOST, H100, HW_THERMAL, Dips, Driver, Gpu
+from support.cards import H100
+from support.driver import GPU_IS_LOST, HW_THERMAL, Dips, Driver, Gpu
 from support.proctree import Process
 from support.rig import Clock, QuickTree, Rig, rigged
 
-HOUR_S = 3600
-DAY_S = float(os.environ.get("WEEK_DAY_S", 24 * HOUR_S))  # a shorter one gives a quick look
-DAYS, STEP_S, GPUS = 7, 60, 4
+INTERVAL = os.environ.get("WEEK_INTERVAL", "1s")  # a longer one gives a quicker look
+DAYS, DAY_S, STEP_S, GPUS = 7, 24 * 3600, 60, 4
 ROUTES = ("/metrics", "/v1/snapshot", "/healthz", "/v1/history?metrics=util_pct", "/", "/nothing")
 # From the end of the second day, by which every bounded store is full, to the end of the last.
 MOST_GROWTH_KIB, MOST_MORE_DESCRIPTORS = 64, 4
@@ -107,8 +107,8 @@ def live_a_day(node: Node, rig: Rig, path: Path) -> list[int]:
 def run(folder: Path) -> None:
     node, path, recordings = Node(folder), folder / "sock", folder / "recordings"
     args = ("agent", "--socket", path, "--sysroot", node.tree.root, "--kernel-log", node.log, "--record", recordings)
-    rotation = ("--rotate-age", "1h", "--max-size", "4M")
-    with rigged(node.clock, node.tree.root, *args, *rotation, env={**node.driver.env, "FAKE_NVML_FORGETS": "1"}) as rig:
+    pace = ("--interval", INTERVAL, "--rotate-age", "1h", "--max-size", "4M")
+    with rigged(node.clock, node.tree.root, *args, *pace, env={**node.driver.env, "FAKE_NVML_FORGETS": "1"}) as rig:
         rig.run(2)
         days = [live_a_day(node, rig, path) for _ in range(DAYS)]
         cpu = cpu_seconds(rig.process.pid)

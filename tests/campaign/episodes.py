@@ -23,6 +23,9 @@ CALL_MODES = (*CALL_CODES, "hang", "slow")
 TROUBLE_MODES = ("fail", "timeout", "lost", "hang")
 TROUBLE_ALARMS = {"gpu-lost", "driver-mismatch"}
 
+# These are called only after a reload, and only when the driver refuses to start.
+AFTER_RELOAD, AFTER_MISMATCH = ("nvmlShutdown", "nvmlGpmSampleFree"), "nvmlSystemGetNVMLVersion"
+
 UPSETS: dict[str, Callable[[Watch], None]] = {
     "counters reset": lambda watch: watch.world.restart_counters(0),
     "counters wrap": lambda watch: watch.world.restart_counters(watch.world.chance.uniform(1, 50)),
@@ -64,8 +67,11 @@ def survey(kind: Kind) -> tuple[Truth, dict[str, tuple[str, ...]]]:
             watch.world.turn_to(phase)
             watch.pass_time(SETTLE_S)
             truth.phases.append(watch.readings)
+        watch.world.driver.reload()
+        watch.pass_time(3)
         watch.stop()
         targets: dict[str, tuple[str, ...]] = dict.fromkeys(sorted(watch.world.driver.tally()), CALL_MODES)
+        targets[AFTER_MISMATCH] = CALL_MODES
         for path, what in sorted(watch.rig.touched.items()):
             if not any(is_passing(int(pid)) for pid in re.findall(r"^/proc/(\d+)", path)):
                 targets[path] = FILE_MODES if what == "file" else NAME_MODES
@@ -79,7 +85,8 @@ def plan(seed: int) -> list[Episode]:
         truth, targets = survey(kind)
         cases = [("nothing", "happens", upset) for upset in UPSETS]
         for target, modes in targets.items():
-            cases += [(target, mode, chance.choice(list(UPSETS))) for mode in modes if target not in seen]
+            upsets = ["driver reloads"] if target in AFTER_RELOAD else list(UPSETS)
+            cases += [(target, mode, chance.choice(upsets)) for mode in modes if target not in seen]
             seen.add(target)
         episodes += [Episode(kind.name, truth, *case, chance.randrange(1 << 30)) for case in cases]
     return episodes
@@ -87,6 +94,8 @@ def plan(seed: int) -> list[Episode]:
 
 def inflict(watch: Watch, episode: Episode) -> None:
     scripted = watch.world.driver
+    if episode.target == AFTER_MISMATCH:
+        scripted.fail(driver.VERSION_MISMATCH, "nvmlInit*")
     if episode.target.startswith("/"):
         watch.rig.spoil(episode.target, episode.mode)
     elif episode.target.startswith("nvml"):
@@ -109,7 +118,7 @@ def heal(watch: Watch) -> None:
 
 def play_out(watch: Watch, episode: Episode, outcome: Outcome) -> None:
     truth = episode.truth
-    if episode.mode in TROUBLE_MODES or episode.target.startswith("nvmlDeviceGetCount"):
+    if episode.mode in TROUBLE_MODES or episode.target.startswith(("nvmlDeviceGetCount", AFTER_MISMATCH)):
         watch.allowed_alarms = TROUBLE_ALARMS
     # Half of a number is a number, and nothing can tell it from a reading that deserves a warning.
     if episode.mode == "truncated":

@@ -35,6 +35,7 @@ KINDS = (
     Kind("older", (H100, RTX_2080), "535.104.05", cgroup_version=1),
     Kind("old", (A100, RTX_2080), "470.57.02", without_symbols=("nvmlDeviceGetPciInfo_v3",)),
     Kind("oldest", (A100, A100), "470.57.02", without_symbols=("*_v[23]", "*EnforcedPowerLimit")),
+    Kind("odd", (H100, A100), "590.48.01", 2, True, ("nvmlInit", "nvmlInit_v2", "*TemperatureThreshold")),
 )
 
 

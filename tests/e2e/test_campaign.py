@@ -15,7 +15,7 @@ SAMPLE = 40
 ONCE_BROKEN = [
     "nothing happens, .*current",
     "nvmlDeviceGetFieldValues (hang|all-ones)",
-    "nvmlDeviceGet(UUID|PciInfo_v3|GpuInstanceId) fail",
+    "nvmlDeviceGet(UUID|PciInfo_v3|GpuInstanceId|NvLinkState) fail",
     "nvmlDeviceGet(Count_v2|RemappedRows|Name|MigMode|NvLinkErrorCounter|GpuFabricInfoV) all-ones",
     "nvml(GpmMigSampleGet|SystemGetDriverVersion) fail",
     "/proc/300/(fd/5 hang|fdinfo/5 all-ones)",
@@ -56,6 +56,20 @@ def test_a_fault_that_does_not_end_is_caught(planned):
     with watching(KINDS[0], seed=1) as watch, pytest.raises(Broken, match="no recovery .*loadavg"):
         watch.rig.spoil("/proc/loadavg", "fail")
         watch.recover(planned[0].truth)
+
+
+@pytest.mark.parametrize("was_running, named_by_s", [(True, 3), (False, 7)])
+def test_a_hang_in_the_first_call_is_excused_only_for_a_gpu_that_may_be_starting(was_running, named_by_s):
+    with watching(KINDS[0], seed=1) as watch:
+        watch.allowed_alarms = {"gpu-lost"}
+        for gpu in watch.world.driver.gpus:
+            gpu.hang()
+            if was_running:
+                watch.world.tree.write(f"sys/bus/pci/devices/{gpu.pci}/msi_irqs/100", "msix")
+        watch.pass_time(named_by_s - 2)
+        assert not watch.report
+        watch.pass_time(2)
+        assert [gpu["state"] for gpu in watch.report["gpus"]] == ["lost", "lost", "ok", "ok"]
 
 
 @pytest.mark.parametrize("calls", ["none", "nvmlDeviceGetUtilizationRates", "nvmlShutdown"])

@@ -50,6 +50,6 @@ void control_obey(void);
 void control_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* files.c. A path is without the root; a mode of "none" ends the fault. */
-void files_begin(const char *root);
+void files_begin(const char *folder);
 void files_set_fault(const char *mode, const char *path);
 unsigned files_hits(void);

@@ -85,6 +85,7 @@ static void add_card(struct bus *bus, const char *root, const char *name)
         (!card.bound && os_read_number(root, PCI_DEVICE "device", name) < FIRST_MAXWELL_DEVICE))
         return;
     read_power_policy(&card, root);
+    card.started = os_exists(root, PCI_DEVICE "msi_irqs", name);
     *APPEND(bus->cards, bus->count) = card;
 }
 
@@ -227,6 +228,14 @@ const struct bus_card *bus_find(const struct bus *bus, const char *pci)
         if (text_equal(bus->cards[i].pci, pci))
             return &bus->cards[i];
     return NULL;
+}
+
+bool bus_is_started(const struct bus *bus)
+{
+    for (size_t i = 0; i < bus->count; i++)
+        if (!bus->cards[i].started || bus->cards[i].asleep)
+            return false;
+    return bus->count > 0;
 }
 
 size_t bus_count_asleep(const struct bus *bus)

@@ -11,6 +11,7 @@ struct bus_card {
     bool may_sleep;               /* the kernel suspends it when it is unused */
     bool always_on;               /* runtime power management is off for it */
     bool asleep;
+    bool started; /* the driver has given it interrupts, as it does when it starts a GPU */
 };
 
 struct bus {
@@ -30,6 +31,8 @@ void bus_free(struct bus *bus);
 
 /* NULL when there is none. */
 const struct bus_card *bus_find(const struct bus *bus, const char *pci);
+/* Whether there are cards, and the driver has started them all. */
+bool bus_is_started(const struct bus *bus);
 size_t bus_count_asleep(const struct bus *bus);
 /* Whether a driver other than NVIDIA's has that card. */
 bool bus_card_is_taken(const char *root, const char *pci);

@@ -90,7 +90,7 @@ static void read_kind(struct card *card)
 static nv_result get_handle(struct card *card, struct nv_device **device)
 {
     struct pulse *pulse = card->caller.pulse;
-    const bool first = pulse->start_s == 0;
+    const bool first = pulse->start_s == 0 && !card->is_started;
     nv_result result;
 
     if (first)

@@ -42,6 +42,7 @@ struct card {
     double now; /* when this read began, or the card was attached in it */
     struct attachment at;
     bool has_worked;
+    bool is_started;      /* it was running before gpuwhy asked, so its first call has no reason to be slow */
     nv_result failure;    /* of the latest read */
     double failing_since; /* NaN while it answers */
 };

@@ -84,6 +84,9 @@ nv_result read_link_states(struct card *card, const struct query *query)
     }
     if (!card->at.links)
         return NV_ERROR_NOT_SUPPORTED;
+    /* Their errors could not be asked for until now, and are taken to be unsupported. */
+    if (!links && card->at.schedule.step > 1)
+        schedule_restart(&card->at.schedule);
     v[query->metric] = active;
     if (card->at.route[GPU_NVLINK_TOTAL] != BY_FIELD)
         v[GPU_NVLINK_TOTAL] = __builtin_popcount(card->at.links);

@@ -147,6 +147,8 @@ static bool begin_read(struct nvml *nvml, struct seat *seat, struct gpu *gpu)
     const bool readable = describe_seat(session, index, gpu);
 
     session->readers += readable;
+    if (readable && !seat->card.at.device)
+        seat->card.is_started = bus_is_started(&session->bus);
     if (readable)
         TEXT_COPY(seat->card.gpu.driver_version, session->driver_version);
     os_unlock(session->lock);
