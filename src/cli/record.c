@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "os/interrupt.h"
 #include "os/stream.h"
+#include "sources/remote/link.h"
 
 #include <errno.h>
 #include <math.h>
@@ -12,6 +13,7 @@
 struct told {
     int error;
     enum status status;
+    bool is_cut_off;
 };
 
 static void tell_changes(struct told *told, const struct report *report, struct write_tally tally, const char *path)
@@ -30,13 +32,33 @@ static void tell_changes(struct told *told, const struct report *report, struct 
     }
 }
 
-static bool is_complete(const struct options *options, const struct report *report, double began)
+/* From the agent, where there is one. */
+static bool is_cut_off(const struct monitor *monitor)
+{
+    const struct link_state *link = monitor_link(monitor);
+
+    return link && (link->phase == LINK_BROKEN || link->phase == LINK_STALLED);
+}
+
+static void tell_of_link(struct told *told, struct monitor *monitor)
+{
+    if (is_cut_off(monitor) != told->is_cut_off)
+        tell_user("%s", told->is_cut_off ? "the agent answers again" : monitor_notice(monitor));
+    told->is_cut_off = is_cut_off(monitor);
+}
+
+static bool is_complete(const struct options *options, const struct monitor *monitor, double began)
 {
     enum { DRIVER_PATIENCE_S = 10 };
+    const struct report *report = monitor_report(monitor);
     const double elapsed = os_monotonic() - began;
     const double wanted = options->once ? 0 : options->duration;
 
-    return report && elapsed >= wanted && (snapshot_is_settled(report->snapshot) || elapsed >= DRIVER_PATIENCE_S);
+    if (!(elapsed >= wanted))
+        return false;
+    if (!report)
+        return is_cut_off(monitor) || (monitor_link(monitor) && elapsed >= DRIVER_PATIENCE_S);
+    return snapshot_is_settled(report->snapshot) || elapsed >= DRIVER_PATIENCE_S;
 }
 
 static void record(struct monitor *monitor, const struct options *options)
@@ -46,7 +68,7 @@ static void record(struct monitor *monitor, const struct options *options)
     const double began = os_monotonic(), end = began + options->duration + grace_s;
     struct told told = { .status = STATUS_OK };
 
-    while (!os_was_interrupted() && !is_complete(options, monitor_report(monitor), began)) {
+    while (!os_was_interrupted() && !is_complete(options, monitor, began)) {
         os_bell_wait(monitor_bell(monitor), end > os_monotonic() ? end : INFINITY);
         monitor_update(monitor);
 
@@ -55,6 +77,7 @@ static void record(struct monitor *monitor, const struct options *options)
         if (tally.error == EPIPE)
             return;
         tell_changes(&told, monitor_report(monitor), tally, options->log);
+        tell_of_link(&told, monitor);
     }
 }
 
@@ -75,10 +98,13 @@ int command_record(const struct options *options)
         tell_user("recording to %s; Ctrl-C stops", logging.log);
     record(monitor, &logging);
 
+    const bool never_heard = options->agent && !monitor_report(monitor);
     const struct write_tally tally = monitor_end_recording(monitor);
 
     os_interrupts_ring(NULL);
     monitor_close(monitor);
+    if (never_heard)
+        return fail_with("nothing was recorded, as the agent gave no report");
     if (tally.written > 0 && !text_equal(logging.log, "-"))
         tell_user("recorded %s. `gpuwhy explain %s` tells their story",
                   words_for_count((double)tally.written, "snapshot").text, logging.log);

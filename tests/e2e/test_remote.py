@@ -155,6 +155,11 @@ def test_an_agent_can_be_recorded(mixed, tmp_path):
     assert len(product.report("explain", "--json", tmp_path / "r.jsonl")["gpus"]) == 8
 
 
+def test_a_recording_of_an_absent_agent_ends_and_says_why(tmp_path):
+    done = product.run("record", tmp_path / "r.jsonl", "--for", "500ms", "--agent", tmp_path / "none.sock")
+    assert done.returncode == 3 and "no such socket" in done.stderr and "nothing was recorded" in done.stderr
+
+
 def test_the_screen_has_the_agents_history(mixed):
     with Terminal("--agent", mixed.address, size=(120, 40)) as terminal:
         terminal.wait_for("connected, ", "H100")

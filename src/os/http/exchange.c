@@ -102,7 +102,7 @@ static bool split_authority(struct exchange *exchange, const char *text, size_t 
     bytes_add_text(&exchange->authority, is_bare_ipv6 ? "[" : "");
     bytes_add(&exchange->authority, text, length);
     bytes_add_text(&exchange->authority, is_bare_ipv6 ? "]" : "");
-    return exchange->host.length > 0 || exchange_fail(exchange, "it names no host");
+    return exchange->host.length > 0 || exchange_fail(exchange, "it names no host, such as localhost");
 }
 
 static bool take_url(struct exchange *exchange, const char *url, int usual_port)

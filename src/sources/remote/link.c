@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { PATIENCE_S = 5, HISTORY_PATIENCE_S = 15, LARGEST_REPORT = 8 << 20, LARGEST_HISTORY = 64 << 20 };
-enum { HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403 };
+enum { HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403, HTTP_NOT_FOUND = 404 };
 enum { HTTP_BAD_GATEWAY = 502, HTTP_UNAVAILABLE = 503, HTTP_GATEWAY_TIMEOUT = 504 };
 static const double retry_s = 1, starting_retry_s = 0.2, longest_mend_pause_s = 60;
 
@@ -75,6 +75,8 @@ const char *agent_refusal(const struct http_reply *reply, char *out, size_t size
         text_copy(out, size, "it wants its token; give the right one with --token-file");
     else if (reply->status == HTTP_FORBIDDEN)
         text_copy(out, size, "it refuses to be called by that name; use localhost, or give it a --token-file");
+    else if (reply->status == HTTP_NOT_FOUND)
+        text_copy(out, size, "it answers with HTTP status 404; give an agent's address, without /metrics or the like");
     else if (reply->status == HTTP_UNAVAILABLE)
         text_copy(out, size, "it has no report to give");
     else if (reply->status == HTTP_BAD_GATEWAY || reply->status == HTTP_GATEWAY_TIMEOUT)
