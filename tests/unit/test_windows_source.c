@@ -194,7 +194,8 @@ static void count(const char *object, const char *counter, const char *name, dou
     fake.instances[fake.instance_count].object = object;
     fake.instances[fake.instance_count].counter = counter;
     fake.instances[fake.instance_count].value = value;
-    TEXT_COPY(fake.instances[fake.instance_count++].name, name);
+    TEXT_COPY(fake.instances[fake.instance_count].name, name);
+    fake.instance_count++;
 }
 
 static void engine(int adapter, int pid, int number, const char *type, double percent)

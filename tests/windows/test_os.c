@@ -85,6 +85,18 @@ TEST(a_process_is_ended_only_if_it_started_when_it_was_seen_to)
     CloseHandle(child.hProcess);
 }
 
+TEST(cpu_time_is_in_seconds)
+{
+    const double began = os_monotonic();
+    struct os_process_use before = { 0 }, now = { 0 };
+
+    os_host_calls.read_use((int)GetCurrentProcessId(), &before);
+    do
+        os_host_calls.read_use((int)GetCurrentProcessId(), &now);
+    while (now.cpu_s - before.cpu_s < 0.2 && os_monotonic() - began < 60);
+    assert_true(now.cpu_s - before.cpu_s >= 0.2 && os_monotonic() - began >= 0.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +105,7 @@ int main(void)
         cmocka_unit_test(a_bell_is_heard_once_however_often_it_rang),
         cmocka_unit_test(a_file_keeps_every_byte_and_its_position),
         cmocka_unit_test(a_process_is_ended_only_if_it_started_when_it_was_seen_to),
+        cmocka_unit_test(cpu_time_is_in_seconds),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,15 +1,8 @@
-/* A job for tests: prints its Windows pid, and lasts until its input ends. With "spin" it has a child that spins. */
+/* A job for tests: prints its Windows pid, and lasts until its input ends. With "family" it has a child. */
 #include <windows.h>
 
 #include <stdio.h>
 #include <string.h>
-
-static DWORD WINAPI spin(void *unused)
-{
-    for (volatile unsigned turns = 0;; turns++)
-        (void)unused;
-    return 0;
-}
 
 int main(int argc, char **argv)
 {
@@ -18,12 +11,10 @@ int main(int argc, char **argv)
     char program[MAX_PATH], line[] = "worker.exe child";
 
     GetModuleFileNameA(NULL, program, sizeof program);
-    if (strcmp(role, "spin") == 0 && !CreateProcessA(program, line, NULL, NULL, TRUE, 0, NULL, NULL,
-                                                     &(STARTUPINFOA){ .cb = sizeof(STARTUPINFOA) }, &child))
+    if (strcmp(role, "family") == 0 && !CreateProcessA(program, line, NULL, NULL, TRUE, 0, NULL, NULL,
+                                                       &(STARTUPINFOA){ .cb = sizeof(STARTUPINFOA) }, &child))
         return 1;
-    if (strcmp(role, "child") == 0)
-        CreateThread(NULL, 0, spin, NULL, 0, NULL);
-    else
+    if (strcmp(role, "child") != 0)
         printf("%lu\n", GetCurrentProcessId());
     fflush(stdout);
     while (getchar() != EOF) {
