@@ -10,6 +10,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { MOST_SECOND_LOOKS = 3 };
+
 static void take_answer(void *fleet, size_t position, struct answer answer)
 {
     fleet_node_take_answer(&((struct fleet *)fleet)->nodes[position], answer);
@@ -30,7 +32,8 @@ static void ask_agents(const struct fleet_source *source, struct fleet *fleet, c
     }
 }
 
-static bool blames_load(const struct fleet *fleet)
+/* Load swings from second to second, so one look is not enough to call a node slow by it. */
+static bool blames_load_early(const struct fleet *fleet)
 {
     for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++)
         for (size_t i = 0; node->look_count == 1 && i < node->judged.report.hint_count; i++)
@@ -39,18 +42,32 @@ static bool blames_load(const struct fleet *fleet)
     return false;
 }
 
-/* Load swings from second to second, so one look is not enough to call a node slow by it. */
-static void look_again(const struct fleet_source *source, struct fleet *fleet)
+/* An agent whose sampling has stalled says so. Any other old report may only have a clock that is behind. */
+static bool may_be_behind(const struct fleet_node *node)
+{
+    return node->own.report.snapshot && !node->fresh && node->own.report.status != STATUS_UNKNOWN;
+}
+
+/* Asks again those that a newer report could change the verdict on. Returns whether there were any. */
+static bool look_again(const struct fleet_source *source, struct fleet *fleet)
 {
     enum { AGENT_INTERVAL_S = 1 };
-    bool *wanted = alloc_zeroed(fleet->node_count, sizeof *wanted);
+    const bool doubts_load = blames_load_early(fleet);
+    bool *wanted = alloc_zeroed(fleet->node_count, sizeof *wanted), any = false;
 
-    for (size_t i = 0; i < fleet->node_count; i++)
-        wanted[i] = fleet->nodes[i].fresh && fleet->nodes[i].own.report.snapshot->job_count > 0;
-    os_sleep(fmin(AGENT_INTERVAL_S, fmax(0, fleet->ts + AGENT_INTERVAL_S - os_wall_time())));
-    fleet_source_ask_agents(source, wanted, take_answer, fleet);
-    fleet_judge(fleet, &source->settings, source->oldest_s);
+    for (size_t i = 0; i < fleet->node_count; i++) {
+        const struct fleet_node *node = &fleet->nodes[i];
+
+        wanted[i] = may_be_behind(node) || (doubts_load && node->fresh && node->own.report.snapshot->job_count > 0);
+        any |= wanted[i];
+    }
+    if (any) {
+        os_sleep(AGENT_INTERVAL_S);
+        fleet_source_ask_agents(source, wanted, take_answer, fleet);
+        fleet_judge(fleet, &source->settings, source->oldest_s);
+    }
     free(wanted);
+    return any;
 }
 
 int command_fleet(const struct options *options)
@@ -68,8 +85,8 @@ int command_fleet(const struct options *options)
     else
         ask_agents(&source, &fleet, options);
     fleet_judge(&fleet, &source.settings, source.oldest_s);
-    if (!source.prometheus && blames_load(&fleet))
-        look_again(&source, &fleet);
+    for (int left = source.prometheus ? 0 : MOST_SECOND_LOOKS; left > 0 && look_again(&source, &fleet);)
+        left--;
     /* A script's log should show them too, whatever it does with the JSON. */
     for (size_t i = 0; options->json && i < fleet.warning_count; i++)
         tell_user("%s", fleet.warnings[i]);

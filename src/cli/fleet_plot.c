@@ -150,7 +150,7 @@ static void take_agents_word(struct fleet_node *node, const struct plot *plot, c
 static void take_frames(struct fleet_node *node, const struct plot *plot, const struct frames *frames,
                         const struct settings *settings)
 {
-    node->look_count = 0;
+    fleet_node_fall_silent(node, ""); /* forgets an earlier round */
     for (size_t i = frames->count > MOST_LOOKS ? frames->count - MOST_LOOKS : 0; i + 1 < frames->count; i++)
         fleet_node_look(node, frames->snapshots[i]);
     if (plot->kind == PLOT_AGENT) {

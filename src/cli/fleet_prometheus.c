@@ -9,13 +9,13 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     STEP_S = 30, /* dcgm-exporter's own pace */
     FLEET_FRAMES = 11,
     NODE_FRAMES = 121,
     FEW_NODES = 100,       /* so many are read whole at once */
+    HEAVY_AT_ONCE = 4,     /* leaves Prometheus room for others, and one reply is read while the next is made */
     LONGEST_PATTERN = 300, /* in nodes; for more, it is cheaper to ask about all */
 };
 
@@ -97,7 +97,8 @@ static bool ask(struct round *round, struct queries *queries)
         requests[i].path = queries->items[i].is_range ? "/api/v1/query_range" : "/api/v1/query";
         requests[i].form = queries->items[i].form.bytes;
     }
-    http_ask(requests, queries->count, hear_reply, round);
+    http_ask_in_turn(requests, queries->count, round->nodes > FEW_NODES ? HEAVY_AT_ONCE : queries->count, hear_reply,
+                     round);
     free(requests);
     queries_free(queries);
     return !round->fleet->trouble[0];
@@ -114,119 +115,63 @@ static struct grid lay_grid(const struct round *round)
         struct grid){ .end = end, .step = fmin(step, STEP_S), .frames = survey->instance ? NODE_FRAMES : FLEET_FRAMES };
 }
 
-static bool deserves_detail(const struct fleet_node *node)
-{
-    const struct report *report = &node->own.report;
+enum interest { INTEREST_NONE, INTEREST_ASIDE, INTEREST_TROUBLE };
 
-    return report->snapshot && (report->status != STATUS_OK || report->hint_count > 0 || isnan(fleet_node_load(node)));
+/* Only the detail tells a GPU that spins from one whose work needs little memory. */
+static bool may_spin(const struct snapshot *snapshot)
+{
+    enum { FULL_PCT = 90, LITTLE_PCT = 5 };
+
+    for (const struct gpu *gpu = snapshot->gpus; gpu < snapshot->gpus + snapshot->gpu_count; gpu++)
+        if (gpu->value[GPU_UTIL] >= FULL_PCT && gpu->value[GPU_MEM_UTIL] < LITTLE_PCT)
+            return true;
+    return false;
 }
 
 /* Each node stands where its plot does. A plot that only the second round brings is a neighbour of no interest. */
+static enum interest interest_in(const struct round *round, size_t position)
+{
+    const struct fleet_node *node = &round->fleet->nodes[position];
+    const struct report *report = &node->own.report;
+
+    if (!report->snapshot)
+        return INTEREST_NONE;
+    if (report->status != STATUS_OK || round->harvest->plots[position].suspect || may_spin(report->snapshot) ||
+        isnan(fleet_node_load(node)))
+        return INTEREST_TROUBLE;
+    return report->hint_count > 0 ? INTEREST_ASIDE : INTEREST_NONE;
+}
+
+static size_t count_from(const struct round *round, enum interest least)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < round->fleet->node_count; i++)
+        count += interest_in(round, i) >= least;
+    return count;
+}
+
+/* In a large fleet hundreds of nodes are idle or lightly used, and reading them whole would treble the cost. */
 static void add_detail(struct round *round)
 {
     struct fleet *fleet = round->fleet;
+    const enum interest least = count_from(round, INTEREST_ASIDE) > FEW_NODES ? INTEREST_TROUBLE : INTEREST_ASIDE;
+    const size_t count = count_from(round, least);
     struct buffer pattern = { 0 };
     struct queries queries = { 0 };
-    size_t count = 0;
 
-    for (size_t i = 0; i < fleet->node_count; i++)
-        if (deserves_detail(&fleet->nodes[i]) && count++ < LONGEST_PATTERN)
+    if (count == 0)
+        return;
+    for (size_t i = 0; count <= LONGEST_PATTERN && i < fleet->node_count; i++)
+        if (interest_in(round, i) >= least)
             pattern_add(&pattern, fleet->nodes[i].address);
-    if (count > 0)
-        queries_add_detail(&queries, &round->harvest->grid, count > LONGEST_PATTERN ? NULL : pattern.bytes);
+    queries_add_detail(&queries, &round->harvest->grid, pattern.bytes);
     buffer_free(&pattern);
-    if (count == 0 || !ask(round, &queries))
+    if (!ask(round, &queries))
         return;
     for (size_t i = 0; i < fleet->node_count; i++)
-        if (deserves_detail(&fleet->nodes[i]))
+        if (interest_in(round, i) >= least)
             fleet_node_from_plot(&fleet->nodes[i], round->harvest, &round->harvest->plots[i], round->survey);
-}
-
-/* A node, under one of the things by which it may turn out to be another. */
-struct alias {
-    const char *text;
-    const struct fleet_node *node;
-    enum plot_kind kind;
-};
-
-static bool is_live(const struct alias *alias)
-{
-    return alias->node->own.report.snapshot != NULL;
-}
-
-/* The best account of a machine comes first: a live one, an agent's, a fresh one. */
-static int by_text_then_worth(const void *left, const void *right)
-{
-    const struct alias *a = left, *b = right;
-    int order = strcmp(a->text, b->text);
-
-    order = order ? order : is_live(b) - is_live(a);
-    order = order ? order : (int)b->kind - (int)a->kind;
-    if (order || !is_live(a))
-        return order;
-
-    const double newer = b->node->own.report.snapshot->ts - a->node->own.report.snapshot->ts;
-
-    return (newer > 0) - (newer < 0);
-}
-
-enum likeness { SAME_TARGET, SAME_NAME, SAME_GPU, LIKENESS_COUNT };
-
-static const char *text_of(const struct fleet_node *node, enum likeness likeness)
-{
-    const struct snapshot *snapshot = node->own.report.snapshot;
-
-    if (likeness == SAME_GPU)
-        return snapshot && snapshot->gpu_count > 0 ? snapshot->gpus->uuid : "";
-    return likeness == SAME_TARGET ? node->address : node->host;
-}
-
-static bool repeats(const struct alias *alias, const struct alias *best, enum likeness likeness)
-{
-    /* A target is known by its series; an agent may serve the exporter's names too; or both run on one machine. */
-    if (likeness == SAME_TARGET)
-        return alias->kind < best->kind;
-    if (likeness == SAME_GPU)
-        return alias->kind < best->kind ||
-               (alias->kind == PLOT_EXPORTER && text_equal(alias->node->host, best->node->host));
-    /* A pod that was replaced leaves its series behind, under its old address. */
-    return !is_live(alias) && is_live(best);
-}
-
-static void mark_repeats(const struct round *round, enum likeness likeness, bool *repeated)
-{
-    const struct fleet *fleet = round->fleet;
-    struct alias *aliases = alloc_zeroed(fleet->node_count, sizeof *aliases);
-
-    for (size_t i = 0; i < fleet->node_count; i++)
-        aliases[i] =
-            (struct alias){ text_of(&fleet->nodes[i], likeness), &fleet->nodes[i], round->harvest->plots[i].kind };
-    qsort(aliases, fleet->node_count, sizeof *aliases, by_text_then_worth);
-    for (size_t i = 1, best = 0; i < fleet->node_count; i++) {
-        if (!text_equal(aliases[i].text, aliases[best].text))
-            best = i;
-        else if (aliases[i].text[0] && repeats(&aliases[i], &aliases[best], likeness))
-            repeated[aliases[i].node - fleet->nodes] = true;
-    }
-    free(aliases);
-}
-
-static void drop_repeats(const struct round *round)
-{
-    struct fleet *fleet = round->fleet;
-    bool *repeated = alloc_zeroed(fleet->node_count, sizeof *repeated);
-    size_t kept = 0;
-
-    for (enum likeness likeness = 0; likeness < LIKENESS_COUNT; likeness++)
-        mark_repeats(round, likeness, repeated);
-    for (size_t i = 0; i < fleet->node_count; i++) {
-        if (repeated[i])
-            fleet_node_free(&fleet->nodes[i]);
-        else
-            fleet->nodes[kept++] = fleet->nodes[i];
-    }
-    fleet->node_count = kept;
-    free(repeated);
 }
 
 static void survey_nodes(struct round *round)
@@ -241,6 +186,8 @@ static void survey_nodes(struct round *round)
     queries_add_survey(&queries, &harvest->grid, pattern.bytes);
     if (is_whole)
         queries_add_detail(&queries, &harvest->grid, pattern.bytes);
+    else
+        queries_add_suspects(&queries, &harvest->grid);
     buffer_free(&pattern);
     if (!ask(round, &queries))
         return;
@@ -252,7 +199,7 @@ static void survey_nodes(struct round *round)
     }
     if (!is_whole)
         add_detail(round);
-    drop_repeats(round);
+    fleet_drop_repeats(round->fleet, harvest);
 }
 
 void fleet_from_prometheus(struct fleet *fleet, const struct prometheus_survey *survey)

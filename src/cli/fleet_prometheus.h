@@ -18,3 +18,5 @@ void fleet_from_prometheus(struct fleet *fleet, const struct prometheus_survey *
 /* Gives the node the report that its series come to; or leaves it silent, when they have stopped. */
 void fleet_node_from_plot(struct fleet_node *node, const struct harvest *harvest, const struct plot *plot,
                           const struct prometheus_survey *survey);
+/* Keeps the best account of each machine. Each node must stand where its plot does. */
+void fleet_drop_repeats(struct fleet *fleet, const struct harvest *harvest);

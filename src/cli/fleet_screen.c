@@ -51,7 +51,8 @@ static bool update_visit(void *context)
 
     struct fleet_node shown = { .fresh = node->fresh };
 
-    report_keep(&shown.judged, &node->judged.report);
+    /* Judged alone, its cards were compared with each other, which would say the same again. */
+    report_keep(&shown.judged, node->fresh ? &node->own.report : &node->judged.report);
     for (size_t i = 0; node->fresh && i < visit->comparison_count; i++)
         comparison_enter(&shown, &visit->comparisons[i]);
     report_keep(&visit->shown, NULL);
@@ -82,14 +83,18 @@ static const char *visit_notice(void *visit)
     return ((const struct visit *)visit)->notice;
 }
 
+static bool is_comparison(const struct hint *hint)
+{
+    const int rule = rule_find(hint->name);
+
+    return rule >= 0 && rules[rule]->command;
+}
+
 static void keep_comparisons(struct visit *visit, const struct report *report)
 {
-    for (size_t i = 0; i < report->hint_count; i++) {
-        const int rule = rule_find(report->hints[i].name);
-
-        if (rule >= 0 && rules[rule]->command)
+    for (size_t i = 0; i < report->hint_count; i++)
+        if (is_comparison(&report->hints[i]))
             *APPEND(visit->comparisons, visit->comparison_count) = report->hints[i];
-    }
 }
 
 static int open_from_prometheus(const struct fleet_node *node, const struct fleet_source *whole,
@@ -126,11 +131,16 @@ static int open_from_prometheus(const struct fleet_node *node, const struct flee
 static int open_node(const struct fleet *fleet, const struct fleet_node *node, const struct fleet_source *source,
                      const struct options *options)
 {
+    const struct report *report = &node->judged.report;
     struct options own = *options;
 
     own.warning[0] = '\0';
     if (source->prometheus)
         return open_from_prometheus(node, source, &own);
+    /* The agent knows nothing of the other nodes. */
+    for (size_t i = 0; i < report->hint_count && !own.warning[0]; i++)
+        if (is_comparison(&report->hints[i]))
+            TEXT_FORMAT(own.warning, "In the fleet: %s", report->hints[i].summary);
     own.agent = source->hosts.servers[node - fleet->nodes];
     return command_top(&own);
 }

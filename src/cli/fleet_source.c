@@ -68,14 +68,32 @@ static bool read_hosts(struct host_list *list, const char *hosts)
     return is_read;
 }
 
+/* Grafana's now-1h and its milliseconds since 1970, and "1h ago". */
+static void respell_moment(char *out, size_t size, const char *text)
+{
+    enum { MILLISECOND_DIGITS = 13, SECOND_DIGITS = 10 };
+    const char *ago = strstr(text, " ago");
+
+    if (text_after(text, "now-"))
+        text_copy(out, size, text_after(text, "now"));
+    else if (ago && text_equal(ago, " ago"))
+        text_format(out, size, "-%.*s", (int)(ago - text), text);
+    else if (strlen(text) == MILLISECOND_DIGITS && strspn(text, "0123456789") == MILLISECOND_DIGITS)
+        text_format(out, size, "%.*s.%s", SECOND_DIGITS, text, text + SECOND_DIGITS);
+    else
+        text_copy(out, size, text);
+}
+
 static bool read_moment(double *at, const char *text)
 {
     const double now = os_wall_time();
     struct when when;
+    char plain[96];
 
     if (!text || text_equal(text, "now"))
         return true;
-    if (!when_parse(&when, text) || text[0] == '+') {
+    respell_moment(plain, sizeof plain, text);
+    if (!when_parse(&when, plain) || text[0] == '+') {
         fail_with("--at: '%s' is not a time such as '2026-03-01 02:00', 02:00 or -1h", text);
         return false;
     }
@@ -213,7 +231,11 @@ void fleet_node_take_answer(struct fleet_node *node, struct answer answer)
     }
 
     struct snapshot *snapshot = answer.held->snapshot;
+    const struct snapshot *last = node->own.report.snapshot;
 
+    if (last && snapshot->ts > last->ts)
+        node->renewed = node->heard;
+    node->heard = os_wall_time();
     if (!snapshot->host[0])
         TEXT_COPY(snapshot->host, node->address);
     TEXT_COPY(node->host, snapshot->host);

@@ -14,7 +14,7 @@ enum { AGENTS_PER_S = 200, PROMETHEUS_INTERVAL_S = 5, PROMETHEUS_REST = 5 };
 struct mailbox {
     struct answer answer;
     bool is_new;
-    bool silent, being_asked;
+    bool being_asked;
 };
 
 struct fleet_watch {
@@ -70,40 +70,49 @@ static void post_answer(void *context, size_t position, struct answer answer)
 
     os_lock(watch->mutex);
     held_report_free(watch->mailboxes[position].answer.held);
-    watch->mailboxes[position] = (struct mailbox){ .answer = answer, .is_new = true, .silent = !answer.held };
+    watch->mailboxes[position] = (struct mailbox){ .answer = answer, .is_new = true };
     os_unlock(watch->mutex);
     os_bell_ring(&watch->bell);
 }
 
-static void follow_agents(struct fleet_watch *watch, bool silent)
+/* Called with the lock held. The thread is to leave. */
+static bool start_thread(struct fleet_watch *watch, void (*run)(void *))
 {
-    const size_t count = watch->source.hosts.count;
-    bool *wanted = alloc_zeroed(count, sizeof *wanted);
+    const bool started = os_thread_start(run, watch);
+
+    watch->users += started;
+    return started;
+}
+
+/* Asks those for which no earlier round still waits. */
+static void ask_round(void *argument)
+{
+    struct fleet_watch *watch = argument;
+    bool *wanted = alloc_zeroed(watch->source.hosts.count, sizeof *wanted);
 
     os_lock(watch->mutex);
-    while (!watch->stopping) {
-        for (size_t i = 0; i < count; i++) {
-            wanted[i] = watch->mailboxes[i].silent == silent && !watch->mailboxes[i].being_asked;
-            watch->mailboxes[i].being_asked |= wanted[i];
-        }
-        os_unlock(watch->mutex);
-        fleet_source_ask_agents(&watch->source, wanted, post_answer, watch);
-        os_lock(watch->mutex);
-        rest(watch, fmax(watch->interval, (double)count / AGENTS_PER_S));
+    for (size_t i = 0; i < watch->source.hosts.count; i++) {
+        wanted[i] = !watch->mailboxes[i].being_asked;
+        watch->mailboxes[i].being_asked = true;
     }
+    os_unlock(watch->mutex);
+    fleet_source_ask_agents(&watch->source, wanted, post_answer, watch);
     free(wanted);
+    os_lock(watch->mutex);
     leave(watch);
 }
 
-/* Those that did not answer last time have a thread of their own, so that waiting for them slows no other. */
-static void follow_silent_agents(void *watch)
+/* Each round has a thread, so that waiting for one agent never puts off asking the others again. */
+static void follow_agents(void *argument)
 {
-    follow_agents(watch, true);
-}
+    struct fleet_watch *watch = argument;
 
-static void follow_answering_agents(void *watch)
-{
-    follow_agents(watch, false);
+    os_lock(watch->mutex);
+    while (!watch->stopping) {
+        start_thread(watch, ask_round);
+        rest(watch, fmax(watch->interval, (double)watch->source.hosts.count / AGENTS_PER_S));
+    }
+    leave(watch);
 }
 
 static void follow_prometheus(void *argument)
@@ -131,17 +140,6 @@ static void follow_prometheus(void *argument)
     leave(watch);
 }
 
-static bool start_thread(struct fleet_watch *watch, void (*run)(void *))
-{
-    os_lock(watch->mutex);
-
-    const bool started = os_thread_start(run, watch);
-
-    watch->users += started;
-    os_unlock(watch->mutex);
-    return started;
-}
-
 struct fleet_watch *fleet_watch_start(const struct fleet_source *source, double interval)
 {
     struct fleet_watch *watch = alloc_zeroed(1, sizeof *watch);
@@ -156,9 +154,13 @@ struct fleet_watch *fleet_watch_start(const struct fleet_source *source, double 
                                    .arrived_at = NAN,
                                    .has_fleet = !source->prometheus };
     fleet_source_list_agents(source, &watch->fleet);
-    if (os_bell_open(&watch->bell) && (source->prometheus ? start_thread(watch, follow_prometheus)
-                                                          : start_thread(watch, follow_answering_agents) &&
-                                                                start_thread(watch, follow_silent_agents)))
+    os_lock(watch->mutex);
+
+    const bool started =
+        os_bell_open(&watch->bell) && start_thread(watch, source->prometheus ? follow_prometheus : follow_agents);
+
+    os_unlock(watch->mutex);
+    if (started)
         return watch;
     fleet_watch_stop(watch);
     return NULL;

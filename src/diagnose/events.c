@@ -48,9 +48,18 @@ struct words marker_age(const struct scene *scene, const struct marker *marker)
     return words;
 }
 
+const struct card *marker_card(const struct scene *scene, const struct marker *marker)
+{
+    /* An older dcgm-exporter gives no addresses, but the card's last Xid is the marker's. */
+    for (size_t i = 0; marker->kind == MARKER_XID && !marker->pci[0] && i < scene->card_count; i++)
+        if (scene->cards[i].now[GPU_LAST_XID] == marker->code)
+            return &scene->cards[i];
+    return scene_card_at(scene, marker->pci);
+}
+
 struct words marker_gpu(const struct scene *scene, const struct marker *marker)
 {
-    const struct card *card = scene_card_at(scene, marker->pci);
+    const struct card *card = marker_card(scene, marker);
     struct words words = { "A GPU" };
 
     if (card)
@@ -62,7 +71,7 @@ struct words marker_gpu(const struct scene *scene, const struct marker *marker)
 
 struct finding *found_event(struct inquiry *q, const struct event *event, const char *subject, enum severity severity)
 {
-    const struct card *card = scene_card_at(q->scene, event->last->pci);
+    const struct card *card = marker_card(q->scene, event->last);
     struct finding *f = found_on_node(q, subject, severity);
 
     f->proven = true;

@@ -20,6 +20,8 @@ bool markers_share_card(const struct marker *a, const struct marker *b);
 bool marker_is_recent(const struct inquiry *q, const struct marker *marker);
 /* " 3m ago", or nothing when the time is unknown or the report is on a file. */
 struct words marker_age(const struct scene *scene, const struct marker *marker);
+/* NULL when it is not listed. */
+const struct card *marker_card(const struct scene *scene, const struct marker *marker);
 /* "GPU 3", or "The GPU at 0000:9b:00.0" when it is not listed. */
 struct words marker_gpu(const struct scene *scene, const struct marker *marker);
 

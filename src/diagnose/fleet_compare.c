@@ -40,6 +40,14 @@ void comparison_cite(struct hint *hint, int gpu_index, enum gpu_metric metric, d
     hint->evidence[hint->evidence_count++] = evidence;
 }
 
+void comparison_blame_clock(struct hint *hint, const struct gpu *gpu)
+{
+    TEXT_COPY(hint->advice, "Find what holds the clock down: heat, a power brake, a lowered cap or a locked clock");
+    if (text_equal(gpu->vendor, "nvidia"))
+        TEXT_APPEND(hint->advice, ". `nvidia-smi -q -d PERFORMANCE,POWER,CLOCK -i %d` there tells which", gpu->index);
+    TEXT_APPEND(hint->advice, ". Until it is mended, keep jobs that span nodes off this one.");
+}
+
 static bool is_left_out(const struct rule *rule, const struct hint *hint, const struct settings *settings)
 {
     const int position = rule_position(rule);

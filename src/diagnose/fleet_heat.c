@@ -5,10 +5,13 @@
 #include <string.h>
 
 enum {
-    FEWEST_PEERS = 4,
+    FEWEST_PEERS = 2,
+    ENOUGH_PEERS = 4, /* against fewer, a card must be in danger too */
     FULL_LOAD_PCT = 80,
     WARM_C = 70, /* below this no card is in danger, however it compares */
     HOT_C = 80,
+    DANGER_C = 85,
+    OVERHEATED_C = 90, /* NVIDIA's cards slow themselves before this */
     NEAR_LIMIT_C = 8,
     HOTTEST_C = 150,
     LIKE_POWER_PCT = 90,
@@ -28,11 +31,24 @@ struct peers {
     double clocks, clock_count;
 };
 
+/* Heat comes of power. Load stands in for it only where that is unknown. */
+static int load_class(const struct specimen *card)
+{
+    return card->effort > 0 ? 2 : card->fully_loaded;
+}
+
+/* For a card whose driver's limits and reasons are unknown, as they are by dcgm-exporter's defaults. */
+static bool is_overheated(const struct gpu *gpu, const struct pace *pace)
+{
+    return fmin(pace->temp, gpu->value[GPU_TEMP]) >= OVERHEATED_C && text_equal(gpu->vendor, "nvidia") &&
+           isnan(gpu->value[GPU_THROTTLE]) && isnan(gpu->value[GPU_TEMP_LIMIT]);
+}
+
 static int by_kind(const struct specimen *a, const struct specimen *b)
 {
     const int order = strcmp(a->gpu->name, b->gpu->name);
 
-    return order ? order : a->fully_loaded - b->fully_loaded;
+    return order ? order : load_class(a) - load_class(b);
 }
 
 static int by_kind_then_effort(const void *left, const void *right)
@@ -95,52 +111,78 @@ static struct hint *earlier_hint(const struct fleet_node *node, enum severity se
     return NULL;
 }
 
-static void judge_card(const struct specimen *card, const struct peers *peers, const struct settings *settings)
+static bool stands_out(const struct specimen *card, const struct peers *peers, double gap)
 {
-    const double temp = card->pace->temp, clock = card->pace->clock, gap = settings->threshold[T_HEAT_GAP];
+    const double temp = card->pace->temp;
 
-    /* The upper quartile, since a fleet may have a whole rack that is cooled less well. */
-    if (temp < WARM_C || peers->count <= FEWEST_PEERS || temp < temp_quantile(peers, 0.75) + 0.75 * gap)
-        return;
+    /* The upper quartile too, since a fleet may have a whole rack that is cooled less well. */
+    return peers->count > FEWEST_PEERS && temp >= (peers->count > ENOUGH_PEERS ? WARM_C : DANGER_C) &&
+           temp >= temp_quantile(peers, 0.5) + gap && temp >= temp_quantile(peers, 0.75) + 0.75 * gap;
+}
 
-    const double usual = temp_quantile(peers, 0.5), usual_clock = (peers->clocks - clock) / (peers->clock_count - 1);
+static bool is_at_risk(const struct specimen *card, bool all_over)
+{
     const double limit = fmin(card->gpu->value[GPU_TEMP_LIMIT], card->gpu->value[GPU_TEMP_SLOWDOWN]);
-    const bool slowed = clock < usual_clock * (1 - settings->threshold[T_CLOCK_LOSS] / 100);
-    const bool all_over = is_hot_all_over(card, gap);
-    const bool at_risk = temp >= (isnan(limit) ? HOT_C : fmin(HOT_C, limit - NEAR_LIMIT_C)) + (all_over ? 5 : 0);
-    const enum severity severity = card->fully_loaded && (slowed || at_risk) ? SEVERITY_WARNING : SEVERITY_INFO;
-    const int index = card->gpu->index;
+    const double hot = fmin(HOT_C, limit - NEAR_LIMIT_C);
 
-    if (temp < usual + gap || is_explained(card) ||
-        gpu_set_has(&settings->ignored_on[rule_position(&hot_gpu_outlier)], index))
-        return;
+    return card->pace->temp >= hot + (all_over || !card->fully_loaded ? DANGER_C - HOT_C : 0);
+}
 
-    struct hint fresh = comparison_hint(&hot_gpu_outlier, card->node, severity);
-    struct hint *earlier = earlier_hint(card->node, severity), *hint = earlier ? earlier : &fresh;
+static void say_hot(struct hint *hint, const struct specimen *card, double usual, bool all_over)
+{
     char indexes[64];
 
-    gpu_set_add(&hint->gpus, index);
-    comparison_cite(hint, index, GPU_TEMP, temp, usual + gap, "GPU %d at %.0f C, against a median of %.0f C over %s",
-                    index, temp, usual, words_for_count((double)peers->count - 1, "like card").text);
-    if (!earlier) {
-        comparison_cite(hint, index, GPU_POWER, card->pace->power, NAN,
-                        "it draws %.0f W, and they draw about as much or more", card->pace->power);
-        comparison_cite(hint, index, GPU_CLOCK, slowed ? clock : NAN, usual_clock, "%.0f MHz, against their %.0f",
-                        clock, usual_clock);
-    }
     gpu_set_format(&hint->gpus, indexes, sizeof indexes);
-    TEXT_FORMAT(hint->why, "hotter than its peers");
-    TEXT_FORMAT(hint->summary, "GPU%s %s: %.0f C, where the fleet's other %s cards run at %.0f C under the same load",
-                earlier ? "s" : "", indexes, temp, gpu_short_name(card->gpu), usual);
+    TEXT_COPY(hint->why, isnan(usual) ? "too hot" : "hotter than its peers");
+    TEXT_FORMAT(hint->summary, "GPU%s %s: %.0f C, ", gpu_set_count(&hint->gpus) > 1 ? "s" : "", indexes,
+                card->pace->temp);
+    if (isnan(usual))
+        TEXT_APPEND(hint->summary, "hot enough for a card to slow itself");
+    else
+        TEXT_APPEND(hint->summary, "where the fleet's other %s cards run at %.0f C under the same load",
+                    gpu_short_name(card->gpu), usual);
     TEXT_COPY(hint->advice, all_over
                                 ? "Most of the node's cards are this hot: check its fans, its filters and the air "
                                   "or coolant coming in."
                                 : "Check the fans and the airflow at that slot. If those are fine, the card's heat "
                                   "sink needs reseating or new paste.");
-    if (earlier)
-        comparison_restate(card->node, earlier);
+}
+
+static void judge_card(const struct specimen *card, const struct peers *peers, const struct settings *settings)
+{
+    const double temp = card->pace->temp, clock = card->pace->clock, gap = settings->threshold[T_HEAT_GAP];
+    const bool is_outlier = stands_out(card, peers, gap);
+    const int index = card->gpu->index;
+
+    if (!(is_outlier || is_overheated(card->gpu, card->pace)) || is_explained(card) ||
+        gpu_set_has(&settings->ignored_on[rule_position(&hot_gpu_outlier)], index))
+        return;
+
+    const double usual = is_outlier ? temp_quantile(peers, 0.5) : NAN;
+    const double usual_clock = is_outlier ? (peers->clocks - clock) / (peers->clock_count - 1) : NAN;
+    const bool slowed = card->fully_loaded && clock < usual_clock * (1 - settings->threshold[T_CLOCK_LOSS] / 100);
+    const bool all_over = is_hot_all_over(card, gap);
+    const enum severity severity = slowed || is_at_risk(card, all_over) ? SEVERITY_WARNING : SEVERITY_INFO;
+    struct hint fresh = comparison_hint(&hot_gpu_outlier, card->node, severity);
+    struct hint *earlier = earlier_hint(card->node, severity), *hint = earlier ? earlier : &fresh;
+
+    gpu_set_add(&hint->gpus, index);
+    say_hot(hint, card, usual, all_over);
+    if (is_outlier)
+        comparison_cite(hint, index, GPU_TEMP, temp, usual + gap,
+                        "GPU %d at %.0f C, against a median of %.0f C over %s", index, temp, usual,
+                        words_for_count((double)peers->count - 1, "like card").text);
     else
-        comparison_raise(card->node, &hot_gpu_outlier, hint, settings);
+        comparison_cite(hint, index, GPU_TEMP, temp, OVERHEATED_C, "GPU %d at %.0f C", index, temp);
+    if (earlier) {
+        comparison_restate(card->node, earlier);
+        return;
+    }
+    comparison_cite(hint, index, GPU_POWER, is_outlier ? card->pace->power : NAN, NAN,
+                    "it draws %.0f W, and they draw about as much or more", card->pace->power);
+    comparison_cite(hint, index, GPU_CLOCK, slowed ? clock : NAN, usual_clock, "%.0f MHz, against their %.0f", clock,
+                    usual_clock);
+    comparison_raise(card->node, &hot_gpu_outlier, hint, settings);
 }
 
 static struct specimen *gather(struct fleet *fleet, const struct settings *settings, size_t *count)
@@ -152,8 +194,8 @@ static struct specimen *gather(struct fleet *fleet, const struct settings *setti
             const struct gpu *gpu = &node->own.report.snapshot->gpus[i];
             const struct pace *pace = &node->paces[i];
 
-            if (gpu->state == GPU_OK && gpu->name[0] && pace->load >= settings->threshold[T_LOADED] && pace->temp > 0 &&
-                pace->temp < HOTTEST_C)
+            if (gpu->state == GPU_OK && pace->temp > 0 && pace->temp < HOTTEST_C &&
+                ((gpu->name[0] && pace->load >= settings->threshold[T_LOADED]) || is_overheated(gpu, pace)))
                 *APPEND(cards, *count) =
                     (struct specimen){ node, gpu, pace, pace->load >= FULL_LOAD_PCT, fmax(0, pace->power) };
         }
@@ -187,10 +229,11 @@ const struct rule hot_gpu_outlier = {
     .hardware = true,
     .confidence = 0.8,
     .command = "fleet",
-    .severity = "A warning at full load, from 80 C or once its clock is below its peers'; else info.",
-    .fires_on = "A GPU runs much hotter than the fleet's other cards of its model under the same load.",
-    .quiet_on = "Other models; cards that draw less power; fewer than four peers; a quarter or more of the fleet being "
-                "as hot; anything below 70 C; a card whose node already names its heat.",
+    .severity = "A warning from 85 C; at full load from 80 C, or once its clock is below its peers'; else info.",
+    .fires_on = "A GPU runs much hotter than the fleet's other cards of its model under the same load; or an NVIDIA "
+                "card whose limits are unknown stays at 90 C.",
+    .quiet_on = "Other models; cards that draw less power; a quarter or more of the fleet being as hot; anything below "
+                "70 C, or below 85 C with only two or three peers; a card whose node already names its heat.",
     .signals = "temp_c, util_pct, power_w, clocks_mhz.graphics, across nodes",
     .remedy = "Check the fans and airflow at that slot, then the card's heat sink.",
     .thresholds = { T_HEAT_GAP, T_LOADED, T_CLOCK_LOSS },

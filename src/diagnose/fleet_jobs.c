@@ -1,22 +1,14 @@
 /* The node that holds up a job which spans several. */
 #include "diagnose/fleet_compare.h"
+#include "diagnose/fleet_parts.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { FULL_PCT = 85, WAITING_POWER_PCT = 65, LIKE_MEMORY_PCT = 60, HELD_MB = 1024 };
+enum { FULL_PCT = 85, WAITING_POWER_PCT = 65, LIKE_MEMORY_PCT = 60, LIKE_POWER_PCT = 110 };
 
-/* One node's part of a job. */
-struct part {
-    char job[JOB_ID_SIZE]; /* the same on every node */
-    struct fleet_node *node;
-    const struct job *local;   /* the first of its jobs there */
-    const struct gpu *slowest; /* by clock */
-    struct gpu_set gpus;
-    bool in_step; /* its nodes surely work in step, unlike a server's replicas */
-    double count, load, power, memory, clock;
-    double peak_load, peak_power; /* its GPUs' mean, at the look where that was highest */
-};
+/* No more than one in so many of a job's nodes can be its slow ones. */
+enum { NODES_PER_LAGGARD = 4 };
 
 /* Over the job's other nodes: the least of their usual readings, and the most that any look showed. */
 struct others {
@@ -24,118 +16,21 @@ struct others {
     bool troubled;
 };
 
-/* Pods of one job are named alike: llama-master-0, llama-worker-3, llama-0, or llama-3-x7k2p from an indexed Job. */
-static bool name_pod_group(struct part *part, const struct job *job)
+static int by_job(const struct part *a, const struct part *b)
 {
-    static const char *const roles[] = { "-worker", "-master", "-launcher" };
-    char name[JOB_ID_SIZE];
-    bool numbered = false;
-
-    TEXT_COPY(name, job->name);
-    for (int cuts = 0; cuts < 2 && !numbered && strrchr(name, '-'); cuts++) {
-        char *last = strrchr(name, '-');
-        const size_t digits = strspn(last + 1, "0123456789");
-
-        numbered = digits > 0 && digits < 5 && !last[1 + digits];
-        if (!numbered && strlen(last + 1) != 5)
-            return false;
-        *last = '\0';
-    }
-    for (size_t i = 0; i < COUNT_OF(roles); i++) {
-        char *last = strrchr(name, '-');
-
-        if (last && text_equal(last, roles[i])) {
-            *last = '\0';
-            part->in_step = true;
-        }
-    }
-    TEXT_FORMAT(part->job, "%s%s%s", name, job->pod_namespace[0] ? " in " : "", job->pod_namespace);
-    return numbered;
-}
-
-static bool name_job(struct part *part, const struct job *job)
-{
-    part->in_step = job->kind == JOB_SLURM;
-    TEXT_COPY(part->job, job->name);
-    return job->kind == JOB_SLURM || (job->kind == JOB_POD && name_pod_group(part, job));
-}
-
-static void measure_peaks(struct part *part)
-{
-    const struct snapshot *snapshot = part->node->own.report.snapshot;
-
-    part->peak_load = part->peak_power = NAN;
-    for (size_t look = 0; look < part->node->look_count; look++) {
-        double load = 0, power = 0;
-
-        for (size_t i = 0; i < snapshot->gpu_count; i++) {
-            if (gpu_set_has(&part->gpus, snapshot->gpus[i].index)) {
-                load += part->node->looks[i * MOST_LOOKS + look].load;
-                power += part->node->looks[i * MOST_LOOKS + look].power;
-            }
-        }
-        part->peak_load = fmax(part->peak_load, load / part->count);
-        part->peak_power = fmax(part->peak_power, power / part->count);
-    }
-}
-
-/* False when a reading is missing, or the GPUs hold no work. */
-static bool measure(struct part *part)
-{
-    const struct snapshot *snapshot = part->node->own.report.snapshot;
-
-    for (size_t i = 0; i < snapshot->gpu_count; i++) {
-        const struct gpu *gpu = &snapshot->gpus[i];
-        const struct pace *pace = &part->node->paces[i];
-
-        if (!gpu_set_has(&part->gpus, gpu->index))
-            continue;
-        part->count++;
-        part->load += pace->load;
-        part->power += pace->power;
-        part->memory += gpu->value[GPU_VRAM_USED];
-        if (!part->slowest || pace->clock < part->clock) {
-            part->slowest = gpu;
-            part->clock = pace->clock;
-        }
-    }
-    part->load /= part->count;
-    measure_peaks(part);
-    part->power /= part->count;
-    part->memory /= part->count;
-    return part->slowest && part->slowest->name[0] && !isnan(part->load) && !(part->memory < HELD_MB);
-}
-
-static void add_parts(struct part **parts, size_t *count, struct fleet_node *node)
-{
-    const struct snapshot *snapshot = node->own.report.snapshot;
-    const size_t first = *count;
-    size_t kept = first;
-
-    for (const struct job *job = snapshot->jobs; job < snapshot->jobs + snapshot->job_count; job++) {
-        struct part part = { .node = node, .local = job };
-        size_t at = first;
-
-        if (!name_job(&part, job))
-            continue;
-        while (at < *count && !text_equal((*parts)[at].job, part.job))
-            at++;
-        if (at == *count)
-            *APPEND(*parts, *count) = part;
-        gpu_set_merge(&(*parts)[at].gpus, &job->gpus);
-    }
-    for (size_t i = first; i < *count; i++)
-        if (measure(&(*parts)[i]))
-            (*parts)[kept++] = (*parts)[i];
-    *count = kept;
-}
-
-static int by_job(const void *left, const void *right)
-{
-    const struct part *a = left, *b = right;
     const int order = strcmp(a->job, b->job);
 
     return order ? order : strcmp(a->slowest->name, b->slowest->name);
+}
+
+/* An unknown clock comes last. */
+static int by_job_then_clock(const void *left, const void *right)
+{
+    const struct part *a = left, *b = right;
+    const double first = fmin(a->clock, INFINITY), second = fmin(b->clock, INFINITY);
+    const int order = by_job(a, b);
+
+    return order ? order : (first > second) - (first < second);
 }
 
 /* Ranks of one program hold about the same memory; an actor beside a learner does not. */
@@ -152,7 +47,7 @@ static struct others measure_others(const struct part *part, const struct part *
     struct others others = { .least_load = NAN, .most_load = NAN, .most_power = NAN, .least_clock = NAN };
 
     for (const struct part *other = first; other < end; other++) {
-        if (!plays_the_same_part(part, other))
+        if ((part->lags && other->lags) || !plays_the_same_part(part, other))
             continue;
         others.count++;
         others.least_load = fmin(others.least_load, other->load);
@@ -170,10 +65,7 @@ static void say_low_clock(struct hint *hint, const struct part *part, const stru
 
     TEXT_APPEND(hint->summary, "GPU %d runs at %.0f MHz, and none on its %s below %.0f", index, part->clock,
                 words_for_count(others->count, "other node").text, others->least_clock);
-    TEXT_FORMAT(hint->advice,
-                "Find what holds the clock down: `nvidia-smi -q -d PERFORMANCE,POWER,CLOCK -i %d` there. Until it is "
-                "mended, run the job without this node.",
-                index);
+    comparison_blame_clock(hint, part->slowest);
     comparison_cite(hint, index, GPU_CLOCK, part->clock, limit, "%.0f MHz, against at least %.0f on the other nodes",
                     part->clock, others->least_clock);
 }
@@ -209,20 +101,23 @@ static bool say_others_wait(struct hint *hint, const struct part *part, const st
     return true;
 }
 
-static void judge_part(const struct part *part, const struct part *first, const struct part *end,
+/* Returns whether it is slow. */
+static bool judge_part(const struct part *part, const struct part *first, const struct part *end,
                        const struct settings *settings)
 {
     const struct others others = measure_others(part, first, end);
     const double loaded = settings->threshold[T_LOADED];
     const double clock_limit = others.least_clock * (1 - settings->threshold[T_CLOCK_GAP] / 100);
     const struct pace *slowest = &part->node->paces[part->slowest - part->node->own.report.snapshot->gpus];
+    /* A server's busiest replica trades clock for power, and holds up nobody. */
+    const bool works_harder = !part->in_step && 100 * slowest->power > LIKE_POWER_PCT * others.most_power;
     struct hint hint = comparison_hint(&slow_node, part->node, SEVERITY_WARNING);
 
     TEXT_COPY(hint.why, "slower than other nodes");
     TEXT_COPY(hint.job_id, part->local->id);
     TEXT_FORMAT(hint.summary, "The slow node of %s: ", part->job);
     /* Of two nodes, one busy and one not, either could be waiting for the other. Only a clock tells. */
-    if (slowest->load >= loaded && others.most_load >= loaded &&
+    if (slowest->load >= loaded && others.most_load >= loaded && !works_harder &&
         fmax(part->clock, part->slowest->value[GPU_CLOCK]) <= clock_limit) {
         gpu_set_add(&hint.gpus, part->slowest->index);
         say_low_clock(&hint, part, &others, clock_limit);
@@ -230,34 +125,47 @@ static void judge_part(const struct part *part, const struct part *first, const 
                say_others_wait(&hint, part, &others, settings->threshold[T_STRAGGLER])) {
         hint.gpus = part->gpus;
     } else {
-        return;
+        return false;
     }
     comparison_cite(&hint, part->slowest->index, GPU_UTIL, part->load, NAN,
                     "%.0f%% busy here, and %.0f%% to %.0f%% on the other nodes", part->load, others.least_load,
                     others.most_load);
     comparison_raise(part->node, &slow_node, &hint, settings);
+    return true;
 }
 
-/* Only the node at an extreme can differ from all of the others, which keeps a job on a thousand nodes cheap. */
-static void judge_job(const struct part *first, const struct part *end, const struct settings *settings)
+/* The parts are in order of clock. Returns how many of the first are far below all the rest. */
+static size_t mark_laggards(struct part *first, const struct part *end, double gap_pct)
 {
-    const struct part *suspects[] = { first, first, first, first };
+    size_t count = (size_t)(end - first) / NODES_PER_LAGGARD;
+
+    while (count > 0 && !(first[count - 1].clock <= first[count].clock * (1 - gap_pct / 100)))
+        count--;
+    for (size_t i = 0; i < count; i++)
+        first[i].lags = true;
+    return count;
+}
+
+/* Only a node at an extreme can differ from all of the others, which keeps a job on a thousand nodes cheap. */
+static void judge_job(struct part *first, const struct part *end, const struct settings *settings)
+{
+    const size_t laggards = mark_laggards(first, end, settings->threshold[T_CLOCK_GAP]);
+    const struct part *idlest = first, *busiest = first, *hungriest = first;
+    bool is_found = false;
 
     for (const struct part *part = first; part < end; part++) {
-        suspects[0] = part->clock < suspects[0]->clock || isnan(suspects[0]->clock) ? part : suspects[0];
-        suspects[1] = part->load < suspects[1]->load ? part : suspects[1];
-        suspects[2] = part->load > suspects[2]->load ? part : suspects[2];
-        suspects[3] = part->power > suspects[3]->power ? part : suspects[3];
+        idlest = part->load < idlest->load ? part : idlest;
+        busiest = part->load > busiest->load ? part : busiest;
+        hungriest = part->power > hungriest->power ? part : hungriest;
     }
-    /* A job has one slowest node, and the plainest sign comes first. */
-    for (size_t i = 0; i < COUNT_OF(suspects); i++) {
-        const struct report *report = &suspects[i]->node->judged.report;
-        const size_t hints = report->hint_count;
+    for (size_t i = 0; i < laggards; i++)
+        is_found |= judge_part(first + i, first, end, settings);
 
-        judge_part(suspects[i], first, end, settings);
-        if (report->hint_count > hints)
-            return;
-    }
+    /* The plainest sign comes first. */
+    const struct part *const suspects[] = { first, idlest, busiest, hungriest };
+
+    for (size_t i = 0; i < COUNT_OF(suspects) && !is_found; i++)
+        is_found = judge_part(suspects[i], first, end, settings);
 }
 
 void compare_jobs(struct fleet *fleet, const struct settings *settings)
@@ -269,7 +177,7 @@ void compare_jobs(struct fleet *fleet, const struct settings *settings)
         if (fleet->nodes[i].fresh)
             add_parts(&parts, &count, &fleet->nodes[i]);
     if (count > 0)
-        qsort(parts, count, sizeof *parts, by_job);
+        qsort(parts, count, sizeof *parts, by_job_then_clock);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && by_job(&parts[first], &parts[end]) == 0)
             end++;
@@ -285,10 +193,12 @@ const struct rule slow_node = {
     .command = "fleet",
     .severity = "A warning.",
     .fires_on = "One node of a Slurm job, or of a set of numbered pods, runs at a lower clock than all the others, or "
-                "its load shows that they wait for it.",
-    .quiet_on = "Other models; nodes that hold unlike amounts of memory; uneven load on two nodes, or on pods that are "
-                "not named as workers, which may be a server's replicas.",
-    .signals = "clocks_mhz.graphics, util_pct, power_w, vram_used_mb, across a job's nodes",
+                "its load shows that they wait for it. Or a card at full load has a lower clock, and draws less power, "
+                "than two thirds of its model.",
+    .quiet_on =
+        "Other models; nodes that hold unlike amounts of memory; uneven load on two nodes, or on pods that are "
+        "not named as workers or for training, which may be a server's replicas; a clock that hard work lowers.",
+    .signals = "clocks_mhz.graphics, util_pct, power_w, vram_used_mb, across nodes",
     .remedy = "Run `gpuwhy check` on that node, and leave it out of the job until it is mended.",
     .thresholds = { T_CLOCK_GAP, T_STRAGGLER, T_LOADED },
 };

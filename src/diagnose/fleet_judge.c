@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { CLOCKS_AGREE_S = 5 };
+
 /* What is not known may be worse than what is fine. */
 static const int urgency[STATUS_COUNT] = {
     [STATUS_CRITICAL] = 3,
@@ -35,6 +37,9 @@ static void begin_node(struct fleet_node *node, double now, double oldest_s)
 
     report_keep(&node->judged, snapshot ? &node->own.report : NULL);
     node->age_s = !snapshot || isnan(snapshot->ts) ? NAN : fmax(0, now - snapshot->ts);
+    /* A report that was seen to change is new, however far behind its machine's clock is. */
+    if (node->age_s > CLOCKS_AGREE_S && node->renewed > 0)
+        node->age_s = fmin(node->age_s, fmax(0, now - node->renewed));
     node->fresh = node->age_s <= oldest_s;
     if (!snapshot) {
         node->judged.report.status = STATUS_UNKNOWN;
@@ -160,6 +165,7 @@ void fleet_judge(struct fleet *fleet, const struct settings *settings, double ol
         begin_node(&fleet->nodes[i], fleet->ts, oldest_s);
     compare_heat(fleet, settings);
     compare_jobs(fleet, settings);
+    compare_clocks(fleet, settings);
     compare_drivers(fleet, settings);
     rank_and_group(fleet);
     give_verdict(fleet);

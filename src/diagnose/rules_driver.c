@@ -64,7 +64,7 @@ static bool is_loss(const struct marker *marker)
 static void found_logged_loss(struct inquiry *q, const struct event *event)
 {
     const struct marker *last = event->last;
-    const struct card *card = scene_card_at(q->scene, last->pci);
+    const struct card *card = marker_card(q->scene, last);
     const bool failed_to_start = last->kind == MARKER_INIT_FAILED;
     const bool may_be_hidden = !card && q->scene->snapshot->node[NODE_PID_NAMESPACE] > 0 && q->scene->card_count > 0;
 

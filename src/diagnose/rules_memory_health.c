@@ -31,6 +31,15 @@ static struct finding *found_errors(struct inquiry *q, const struct card *card, 
     return f;
 }
 
+/* dcgm-exporter's defaults have no flag for a pending remap, but a new one is pending until a reset. */
+static bool has_just_remapped(const struct card *card)
+{
+    enum { LATELY_S = 300 };
+
+    return isnan(card->now[GPU_REMAP_PENDING]) && card->now[GPU_REMAP_UNCORRECTED] > 0 &&
+           series_growth(card_last(card, TIER_FINE, LATELY_S), GPU_REMAP_UNCORRECTED).amount > 0;
+}
+
 static enum outcome check_ecc(struct inquiry *q, const struct card *card)
 {
     const double *v = card->now;
@@ -49,7 +58,7 @@ static enum outcome check_ecc(struct inquiry *q, const struct card *card)
         SUMMARY(f, "memory had %s, which can crash or corrupt a job",
                 words_for_count(v[GPU_ECC_UNCORRECTED], "uncorrected error").text);
         ADVICE(f, "Stop its jobs and reset the GPU: %s. If errors return after that, have the card replaced.", reset);
-    } else if (v[GPU_REMAP_PENDING] > 0 || v[GPU_RETIRED_PENDING] > 0) {
+    } else if (v[GPU_REMAP_PENDING] > 0 || v[GPU_RETIRED_PENDING] > 0 || has_just_remapped(card)) {
         f = found_errors(q, card, SEVERITY_CRITICAL, REPAIR_PENDING);
         WHY(f, "bad memory: needs reset");
         SUMMARY(f, "bad memory was found, and stays in use until the GPU is reset");

@@ -120,7 +120,11 @@ void fleet_node_look(struct fleet_node *node, const struct snapshot *snapshot)
 
 void fleet_node_take_report(struct fleet_node *node, const struct report *report)
 {
-    fleet_node_look(node, report->snapshot);
+    const struct snapshot *last = node->own.report.snapshot;
+
+    if (!last || node->look_count == 0 || last->ts != report->snapshot->ts ||
+        last->gpu_count != report->snapshot->gpu_count)
+        fleet_node_look(node, report->snapshot);
     report_keep(&node->own, report);
     node->silence[0] = '\0';
     node->awaited = false;
@@ -131,6 +135,7 @@ void fleet_node_fall_silent(struct fleet_node *node, const char *why)
     report_keep(&node->own, NULL);
     TEXT_COPY(node->silence, why);
     node->look_count = 0;
+    node->renewed = 0;
     node->awaited = false;
 }
 

@@ -29,6 +29,8 @@ struct fleet_node {
     struct pace *paces;         /* for each of that snapshot's GPUs: the median of its latest looks */
     struct pace *looks;         /* MOST_LOOKS for each GPU, newest first */
     size_t look_count, pace_count;
+    double heard;              /* when it last answered, by our clock */
+    double renewed;            /* by our clock, a moment at which it still gave an older report; or 0 */
     struct timeline *timeline; /* or NULL */
 
     /* Set by fleet_judge. */
@@ -71,7 +73,7 @@ void report_keep(struct kept_report *kept, const struct report *report);
 struct fleet_node *fleet_add_node(struct fleet *fleet, const char *host, const char *address);
 /* Takes the snapshot's readings into the paces. */
 void fleet_node_look(struct fleet_node *node, const struct snapshot *snapshot);
-/* Copies the report, and looks at its snapshot. */
+/* Copies the report, and looks at its snapshot unless it is the same as the last. */
 void fleet_node_take_report(struct fleet_node *node, const struct report *report);
 /* It also forgets its looks. */
 void fleet_node_fall_silent(struct fleet_node *node, const char *why);

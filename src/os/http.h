@@ -28,3 +28,6 @@ typedef void http_listener(void *context, size_t position, const struct http_rep
 
 /* Returns when each request has had its one call of heard, which come on this thread as the replies do. */
 void http_ask(const struct http_request *requests, size_t count, http_listener *heard, void *context);
+/* The same, with at most so many under way. A request's patience starts with its turn. */
+void http_ask_in_turn(const struct http_request *requests, size_t count, size_t at_once, http_listener *heard,
+                      void *context);

@@ -90,7 +90,6 @@ struct ui {
 
     /* What is selected, by identity: positions change with every report. */
     struct gpu gpu;
-    bool gpu_is_chosen;
     struct hint hint;
     struct chosen_proc {
         bool is_set;
@@ -98,7 +97,7 @@ struct ui {
         uint64_t start;
         char group[JOB_ID_SIZE];
     } proc;
-    bool proc_was_picked;
+    bool gpu_is_chosen, proc_was_picked;
     char job_id[JOB_ID_SIZE];
 
     struct confirmation {
@@ -108,8 +107,8 @@ struct ui {
     } confirmation;
 
     struct spot spots[MAX_SPOTS];
-    size_t spot_count;
     int click_x;
+    size_t spot_count;
 };
 
 /* The feed must outlive it. Its screen needs a size before it is drawn. */

@@ -100,6 +100,40 @@ def test_an_old_report_is_not_fresh(agents):
     assert code == 3 and "10m old" in parsed["nodes"][0]["verdict"]["headline"]
 
 
+def test_a_clock_that_is_behind_hides_no_fault(agents):
+    lost = agents["gpu-lost"].report()
+    with cluster.serving(lambda _: (200, json.dumps(replica(lost, "behind", ago=600)).encode())) as server:
+        code, parsed = fleet(cluster.address(server))
+    assert code == 2 and parsed["nodes"][0]["age_s"] < 60
+
+
+def test_the_same_report_twice_is_not_a_second_look(agents):
+    healthy, asked = agents["healthy"].report(), []
+    first = {f"n{i}": replica(healthy, f"n{i}") for i in range(4)}
+
+    def answer(request):
+        name = request.path.split("/")[1]
+        is_early = asked.count(name) < 2
+        report = copy.deepcopy(first[name]) if is_early else replica(healthy, name)
+        report["jobs"][0].update(kind="slurm", name="slurm/7")
+        for gpu in report["gpus"]:
+            gpu.update(uuid=f"{name}-{gpu['index']}", util_pct=40 if name == "n3" and is_early else 99)
+        asked.append(name)
+        return 200, json.dumps(report).encode()
+
+    with cluster.serving(answer) as server:
+        assert fleet(f"http://{cluster.address(server)}/n[0-3]")[0] == 0
+
+
+def test_screen_keeps_asking_the_others_while_one_is_silent(agents, silent):
+    reports = [agents["healthy"].report()]
+    with cluster.serving(lambda _: (200, json.dumps(replica(reports[-1], "changing")).encode())) as server:
+        with Terminal("fleet", "--hosts", f"{silent},{cluster.address(server)}", "--timeout=10m") as screen:
+            screen.wait_for("1 ok", "Waiting for its answer")
+            reports.append(agents["gpu-lost"].report())
+            screen.wait_for("1 critical", "Waiting for its answer")
+
+
 @pytest.mark.parametrize("lasts, slow", [(True, ["n3"]), (False, [])])
 def test_a_node_is_slow_by_its_load_only_after_a_second_look(agents, lasts, slow):
     healthy, asked = agents["healthy"].report(), []
@@ -157,6 +191,19 @@ def test_screen_shows_the_others_while_one_is_silent_and_opens_a_node(agents, si
         screen.wait_for("Waiting for its answer")
         screen.press("q")
         assert screen.wait_for_exit() == 0 and screen.is_restored()
+
+
+def test_an_opened_agent_is_shown_with_what_the_comparison_found(agents):
+    def answer(request):
+        report = replica(agents["healthy"].report(), "warm")
+        report["gpus"][2]["temp_c"] = 88
+        return 200, json.dumps(report).encode()
+
+    with cluster.serving(answer) as server:
+        with Terminal("fleet", "--hosts", cluster.address(server), "--timeout=20s", size=(120, 30)) as screen:
+            screen.wait_for("hot-gpu-outlier")
+            screen.press(ENTER)
+            screen.wait_for("In the fleet: GPU 2: 88 C")
 
 
 def test_screen_scrolls_refreshes_and_fits_any_size(agents):

@@ -3,15 +3,18 @@
 import base64
 import json
 import random
+import re
 import socket
 import subprocess
+import time
 from contextlib import ExitStack
+from datetime import datetime
 
 import pytest
 
 from support import cluster, product, prometheus
 from support.agent import agent
-from support.cluster import Node
+from support.cluster import NO_SERIES, Node
 from support.terminal import ENTER, Terminal
 
 THEN = 1_750_000_200
@@ -39,6 +42,13 @@ CLUSTER = [
     Node("hot", change=on(2, DEV_GPU_TEMP=87), host_label="hostname"),
     Node("remap", change=on(1, DEV_ROW_REMAP_FAILURE=1)),
     Node("new-xid", change=lambda gpu, ago: {"DEV_XID_ERRORS": 48} if gpu == 3 and ago < 100 else {}),
+    Node("first-xid", change=lambda gpu, ago: {"DEV_XID_ERRORS": 79 if gpu == 3 and ago < 100 else NO_SERIES}),
+    Node(
+        "no-pci", labels={"pci_bus_id": ""}, change=lambda gpu, ago: {"DEV_XID_ERRORS": 79 * (gpu == 3 and ago < 100)}
+    ),
+    Node("new-remap", change=lambda gpu, ago: {"DEV_UNCORRECTABLE_REMAPPED_ROWS": 1 + (gpu == 6 and ago < 100)}),
+    Node("old-remap", change=on(6, DEV_UNCORRECTABLE_REMAPPED_ROWS=2)),
+    Node("braked", change=on(7, DEV_SM_CLOCK=500, DEV_POWER_USAGE=220)),
     Node("old-xid", change=on(0, DEV_XID_ERRORS=13)),
     Node("replays", change=lambda gpu, ago: {"DEV_PCIE_REPLAY_COUNTER": 9000 - 20 * ago} if gpu == 4 else {}),
     Node("stalled", change=on(None, **SPINNING)),
@@ -59,6 +69,10 @@ ALARMS = {
     "hot": ["hot-gpu-outlier"],
     "remap": ["gpu-ecc-errors"],
     "new-xid": ["gpu-xid-error"],
+    "first-xid": ["gpu-xid-error"],
+    "no-pci": ["gpu-xid-error"],
+    "new-remap": ["gpu-ecc-errors"],
+    "braked": ["slow-node"],
     "replays": ["pcie-errors"],
     "stalled": ["collective-stall"],
 }
@@ -97,7 +111,8 @@ def test_dcgm_exporters_series_alone_are_diagnosed(past):
     assert {host for host, node in nodes.items() if node["status"] == "unknown"} == {"stopped", "down:9400"}
     assert len(nodes) == len(CLUSTER) + 1
     assert [nodes[host]["hints"][0]["gpus"] for host in ("slow", "hot", "new-xid")] == [[5], [2], [3]]
-    assert nodes["new-xid"]["status"] == "critical"
+    for host in "new-xid", "first-xid", "no-pci":
+        assert [(hint["severity"], hint["gpus"]) for hint in nodes[host]["hints"]] == [("critical", [3])]
     assert [hint["name"] for hint in nodes["odd"]["hints"]] == ["odd-driver-version"]
 
 
@@ -118,9 +133,33 @@ def test_at_goes_back_in_time(past):
     assert by_host(parsed)["stopped"]["status"] == "ok"
 
 
+@pytest.mark.parametrize("at", ["now-1h", "1h ago", "-60m", "milliseconds"])
+def test_at_takes_the_usual_spellings(past, at):
+    then = time.time() - 3600
+    parsed = fleet(past, "--at", round(then * 1000) if at == "milliseconds" else at)[1]
+    assert abs(datetime.fromisoformat(parsed["ts"].replace("Z", "+00:00")).timestamp() - then) < 120
+
+
+def test_an_agents_clock_may_be_behind_but_a_frozen_report_is_old(tmp_path):
+    with agent("--demo=gpu-lost") as real:
+        prometheus.wait_until(lambda: real.report()["verdict"]["status"] == "critical", "the fault")
+        series = re.findall(r"^(gpuwhy_\w+)(?:\{(.*)\})? (\S+)$", real.get("/metrics").text, re.MULTILINE)
+    lines = [
+        f'{name}{{instance="{node}"{"," if labels else ""}{labels}}} '
+        f'{THEN - 900 - pace * ago if name == "gpuwhy_snapshot_timestamp_seconds" else value} {THEN - ago}\n'
+        for node, pace in (("behind", 1), ("frozen", 0))
+        for name, labels, value in series
+        for ago in (60, 30, 0)
+    ]
+    prometheus.backfill(tmp_path, cluster.write_past(tmp_path / "past", [], THEN, more="".join(lines)))
+    with prometheus.running(tmp_path) as server:
+        nodes = fleet(server.url, "--at", THEN)[1]["nodes"]
+    assert [(node["address"], node["status"]) for node in nodes] == [("behind", "critical"), ("frozen", "unknown")]
+
+
 def test_ignore_and_only_hardware_apply(past):
     parsed = fleet(past, "--at", THEN, "--only=hardware", "--ignore=hot-gpu-outlier:2", "--ignore=pcie-errors")[1]
-    assert set(alarms(parsed)) == {"remap", "new-xid"}
+    assert set(alarms(parsed)) == {"remap", "new-remap", "new-xid", "first-xid", "no-pci"}
 
 
 def test_a_large_fleet_is_read_in_two_rounds_to_the_same_verdict(tmp_path):
@@ -172,6 +211,7 @@ def test_screen_opens_a_node_with_its_history(past):
         screen.wait_for("PAST", "gpu-ecc-errors", "hot-gpu-outlier")
         screen.press("/", "hot-gpu", ENTER, ENTER)
         screen.wait_for("REMOTE", "hotter than its peers", "This is the past")
+        assert screen.text.count("hot-gpu-outlier") == 1
         screen.press("q")
         screen.wait_for("gpuwhy fleet")
         screen.press("q")

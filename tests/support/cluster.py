@@ -1,6 +1,7 @@
 """Simulated nodes as dcgm-exporter shows them: served over HTTP, or written out as a Prometheus's past."""
 
 import http.server
+import math
 import random
 import threading
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Callable, Iterator, Mapping, Optional, Sequence
 
 Readings = dict[str, float]
+NO_SERIES = math.nan
 
 # dcgm-exporter's default metrics, for an H100 that trains. Names lack their DCGM_FI_.
 TRAINING: Readings = {
@@ -62,7 +64,7 @@ class Node:
             **more,
             **self.labels,
         }
-        return ",".join(f'{name}="{value}"' for name, value in labels.items())
+        return ",".join(f'{name}="{value}"' for name, value in labels.items() if value)
 
     def scrape(self) -> str:
         readings = [{**TRAINING, **(self.change(gpu, 0) or {})} for gpu in range(self.gpus)]
@@ -84,10 +86,12 @@ def write_past(path: Path, nodes: Sequence[Node], end: int, span: int = 360, mor
                 scrapes = [(ts, {**TRAINING, **change}) for ts, change in changes if change is not None]
                 for name in scrapes[0][1]:
                     head, spread = f"DCGM_FI_{name}{{{labels}}} ", NOISE.get(name, 0)
-                    out.writelines(
-                        f"{head}{max(0, readings[name] - round(spread * noise.random()))} {ts}\n"
-                        for ts, readings in scrapes
-                    )
+                    for ts, value in ((ts, readings[name]) for ts, readings in scrapes):
+                        if math.isnan(value):
+                            continue
+                        if name == "DEV_XID_ERRORS":  # its value is a label too, so each code is a series
+                            head = f'DCGM_FI_{name}{{{labels},err_code="{value:.0f}"}} '
+                        out.write(f"{head}{max(0, value - round(spread * noise.random()))} {ts}\n")
         out.write(more + "# EOF\n")
     return path
 

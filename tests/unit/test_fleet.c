@@ -28,6 +28,7 @@ static void add_node(int number, int gpu_count, change *alter)
 
         TEXT_FORMAT(gpu->uuid, "GPU-%d-%d", number, i);
         TEXT_COPY(gpu->name, "NVIDIA H100");
+        TEXT_COPY(gpu->vendor, "nvidia");
         TEXT_COPY(gpu->driver_version, "570.124");
         gpu->value[GPU_UTIL] = 98;
         gpu->value[GPU_TEMP] = 58 + i;
@@ -93,6 +94,10 @@ CHANGE(hot_and_throttled, node == 1 && gpu->index == 0, (v[GPU_TEMP] = 78, v[GPU
 CHANGE(hot_other_model, node == 1, (v[GPU_TEMP] = 86, TEXT_COPY(gpu->name, "NVIDIA A40")))
 CHANGE(hot_working_harder, node == 1, (v[GPU_TEMP] = 82, v[GPU_POWER] = 760))
 CHANGE(hot_among_idle, true, (v[GPU_TEMP] = node == 1 ? 84 : 35, v[GPU_UTIL] = node == 1 ? 99 : 0, job->kind = JOB_POD))
+CHANGE(hot_at_part_load, node == 1 && gpu->index == 0, (v[GPU_TEMP] = 88, v[GPU_UTIL] = 70, v[GPU_POWER] = 450))
+CHANGE(overheated, true, v[GPU_TEMP] = 93)
+CHANGE(hot_by_design, true, (v[GPU_TEMP] = 93, TEXT_COPY(gpu->vendor, "amd")))
+CHANGE(hot_unthrottled, true, (v[GPU_TEMP] = 91, v[GPU_THROTTLE] = 0))
 CHANGE(hot_rack, node < 4, v[GPU_TEMP] += 22)
 
 TEST(a_hot_card_is_one_that_like_cards_under_like_load_are_not)
@@ -105,7 +110,13 @@ TEST(a_hot_card_is_one_that_like_cards_under_like_load_are_not)
     assert_string_equal(found(10, 8, one_warm), "hot-gpu-outlier@node1:0");
     assert_string_equal(found(10, 8, hot_and_throttled), "hot-gpu-outlier@node1:0!");
     assert_string_equal(found(5, 1, one_hot), "hot-gpu-outlier@node1:0!");
-    assert_string_equal(found(3, 1, one_hot), "");
+    assert_string_equal(found(3, 1, one_hot), "hot-gpu-outlier@node1:0!");
+    assert_string_equal(found(3, 1, one_warm), "");
+    assert_string_equal(found(2, 1, one_hot), "");
+    assert_string_equal(found(4, 8, hot_at_part_load), "hot-gpu-outlier@node1:0!");
+    assert_string_equal(found(1, 2, overheated), "hot-gpu-outlier@node0:0,1!");
+    assert_string_equal(found(1, 2, hot_by_design), "");
+    assert_string_equal(found(1, 2, hot_unthrottled), "");
     assert_string_equal(found(10, 8, hot_other_model), "");
     assert_string_equal(found(10, 8, hot_working_harder), "");
     assert_string_equal(found(10, 8, hot_among_idle), "");
@@ -113,9 +124,12 @@ TEST(a_hot_card_is_one_that_like_cards_under_like_load_are_not)
 }
 
 static const char *const workers[] = { "pod/llama-master-0", "pod/llama-worker-0", "pod/llama-worker-1" };
+static const char *const trainers[] = { "pod/pretrain-0", "pod/pretrain-1", "pod/pretrain-2" };
+static const char *const servers[] = { "pod/vllm-worker-0", "pod/vllm-worker-1", "pod/vllm-worker-2" };
 static const char *const replicas[] = { "pod/vllm-0", "pod/vllm-1", "pod/vllm-2" };
 
 CHANGE(low_clock, node == 1 && gpu->index == 5, v[GPU_CLOCK] = 1200)
+CHANGE(two_low_clocks, (node == 1 || node == 6) && gpu->index == 5, v[GPU_CLOCK] = 1200)
 CHANGE(starved, node == 1, v[GPU_UTIL] = 50)
 CHANGE(others_idle, node != 1, v[GPU_UTIL] = 55)
 CHANGE(others_spin, node != 1, v[GPU_POWER] = 250)
@@ -125,6 +139,12 @@ CHANGE(other_role, node == 1, (v[GPU_UTIL] = 50, v[GPU_VRAM_USED] = 9000))
 CHANGE(other_model, node == 1, (v[GPU_CLOCK] = 1410, TEXT_COPY(gpu->name, "NVIDIA A100")))
 CHANGE(starved_worker, true, (job->kind = JOB_POD, job->name = workers[node], v[GPU_UTIL] = node == 1 ? 50 : 98))
 CHANGE(quiet_replica, true, (job->kind = JOB_POD, job->name = replicas[node], v[GPU_UTIL] = node == 1 ? 50 : 98))
+CHANGE(busiest_replica, true,
+       (job->kind = JOB_POD, job->name = replicas[node], v[GPU_CLOCK] = node == 1 ? 1400 : 1980,
+        v[GPU_POWER] = node == 1 ? 700 : 350))
+CHANGE(starved_trainer, true, (job->kind = JOB_POD, job->name = trainers[node], v[GPU_UTIL] = node == 1 ? 50 : 98))
+CHANGE(quiet_server, true, (job->kind = JOB_POD, job->name = servers[node], v[GPU_UTIL] = node == 1 ? 50 : 98))
+CHANGE(pipeline, true, (v[GPU_UTIL] = 94 - 11 * node, v[GPU_VRAM_USED] -= 8000 * node))
 
 TEST(a_slow_node_differs_from_every_other_node_of_its_job)
 {
@@ -140,6 +160,25 @@ TEST(a_slow_node_differs_from_every_other_node_of_its_job)
     assert_string_equal(found(4, 8, other_role), "");
     assert_string_equal(found(4, 8, other_model), "");
     assert_string_equal(found(3, 8, quiet_replica), "");
+    assert_string_equal(found(8, 8, two_low_clocks), "slow-node@node1:5! slow-node@node6:5!");
+    assert_string_equal(found(3, 8, starved_trainer), "slow-node@node1:0-7!");
+    assert_string_equal(found(3, 8, busiest_replica), "");
+    assert_string_equal(found(3, 8, quiet_server), "");
+    assert_string_equal(found(4, 8, pipeline), "");
+}
+
+CHANGE(braked, node == 1 && gpu->index < 2, (job->kind = JOB_PROCESS_TREE, v[GPU_CLOCK] = 500, v[GPU_POWER] = 220))
+CHANGE(at_its_cap, node == 1, (job->kind = JOB_PROCESS_TREE, v[GPU_CLOCK] = 1300, v[GPU_POWER] = 700))
+CHANGE(resting, node == 1, (job->kind = JOB_PROCESS_TREE, v[GPU_CLOCK] = 345, v[GPU_POWER] = 90, v[GPU_UTIL] = 0))
+CHANGE(reasons_known, node == 1,
+       (job->kind = JOB_PROCESS_TREE, v[GPU_CLOCK] = 500, v[GPU_POWER] = 220, v[GPU_THROTTLE] = 2))
+
+TEST(without_a_job_a_low_clock_counts_at_full_load_and_low_power)
+{
+    assert_string_equal(found(3, 8, braked), "slow-node@node1:0,1!");
+    assert_string_equal(found(3, 8, at_its_cap), "");
+    assert_string_equal(found(3, 8, resting), "");
+    assert_string_equal(found(3, 8, reasons_known), "");
 }
 
 CHANGE(one_old, node == 1, TEXT_COPY(gpu->driver_version, "535.104"))
@@ -206,6 +245,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hot_card_is_one_that_like_cards_under_like_load_are_not),
         cmocka_unit_test(a_slow_node_differs_from_every_other_node_of_its_job),
+        cmocka_unit_test(without_a_job_a_low_clock_counts_at_full_load_and_low_power),
         cmocka_unit_test(an_odd_driver_is_told_but_is_no_alarm),
         cmocka_unit_test(judging_again_applies_new_settings_and_repeats_nothing),
         cmocka_unit_test(unknown_ranks_between_trouble_and_health_and_stale_is_not_compared),

@@ -113,7 +113,13 @@ static struct errand *find_finished(struct round *round, size_t started, double 
 
 void http_ask(const struct http_request *requests, size_t count, http_listener *heard, void *context)
 {
-    const size_t most = os_connections_allowed(count < MOST_AT_ONCE ? count : MOST_AT_ONCE);
+    http_ask_in_turn(requests, count, MOST_AT_ONCE, heard, context);
+}
+
+void http_ask_in_turn(const struct http_request *requests, size_t count, size_t at_once, http_listener *heard,
+                      void *context)
+{
+    const size_t most = os_connections_allowed(count < at_once ? count : at_once);
     struct round *round = calloc(1, sizeof *round + count * sizeof(struct errand));
 
     if (!round)

@@ -89,12 +89,27 @@ static struct snapshot *fill_form(const struct sheet *form, const struct plot *p
     return snapshot;
 }
 
+/* Whether the GPU was reported before, with another last Xid. Until its first, it may have no series of them. */
+static bool is_new_xid(const struct frames *earlier, const struct gpu *gpu)
+{
+    bool was_reported = false;
+
+    for (size_t i = earlier->count; i-- > 0;) {
+        const struct gpu *before = snapshot_gpu(earlier->snapshots[i], gpu->index);
+
+        if (before && !isnan(before->value[GPU_LAST_XID]))
+            return before->value[GPU_LAST_XID] != gpu->value[GPU_LAST_XID];
+        was_reported |= before && before->state == GPU_OK;
+    }
+    return was_reported;
+}
+
 /* The exporter's last Xid has no time, and outlasts recovery. But one that changes has just happened. */
-static void note_new_xid(struct snapshot *snapshot, const struct gpu *gpu, const struct gpu *before, double ts)
+static void note_new_xid(struct snapshot *snapshot, const struct gpu *gpu, const struct frames *earlier, double ts)
 {
     const double code = gpu->value[GPU_LAST_XID];
 
-    if (!(code >= 1 && fabs(code - before->value[GPU_LAST_XID]) >= 1) || !gpu->pci[0])
+    if (!(code >= 1 && is_new_xid(earlier, gpu)))
         return;
 
     struct marker marker = { .ts = ts, .kind = MARKER_XID, .code = (int)code, .count = 1 };
@@ -104,13 +119,15 @@ static void note_new_xid(struct snapshot *snapshot, const struct gpu *gpu, const
     marker_list_add(&snapshot->markers, &marker);
 }
 
-static void follow_on(struct snapshot *snapshot, const struct snapshot *previous, double ts)
+static void follow_on(struct snapshot *snapshot, const struct frames *earlier, double ts)
 {
+    const struct snapshot *previous = earlier->snapshots[earlier->count - 1];
+
     for (size_t i = 0; i < previous->gpu_count; i++) {
         const struct gpu *gpu = snapshot_gpu(snapshot, previous->gpus[i].index);
 
         if (gpu) {
-            note_new_xid(snapshot, gpu, &previous->gpus[i], ts);
+            note_new_xid(snapshot, gpu, earlier, ts);
             continue;
         }
 
@@ -137,7 +154,7 @@ void frames_of_exporter(struct frames *frames, const struct harvest *harvest, co
         struct snapshot *snapshot = fill_form(&form, plot, frame);
 
         if (frames->count > 0)
-            follow_on(snapshot, frames->snapshots[frames->count - 1], fmin(grid_time(&harvest->grid, frame), plot->ts));
+            follow_on(snapshot, frames, fmin(grid_time(&harvest->grid, frame), plot->ts));
         frames_add(frames, snapshot, harvest, plot, frame);
     }
     sheet_free(&form);

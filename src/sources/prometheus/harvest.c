@@ -200,7 +200,13 @@ static void add_row(struct harvest *harvest, struct plot *plot, struct row row, 
     metric_set_unknown(row.values, grid->frames);
     for (size_t i = 0; i < count; i++)
         row.values[frame_at(grid, points[i].ts)] = points[i].value / scale;
-    *APPEND(plot->rows, plot->row_count) = row;
+
+    /* When a label changes, the old series may linger for five minutes, and the first row with a value counts. */
+    struct row *place = APPEND(plot->rows, plot->row_count);
+
+    for (; place > plot->rows && place[-1].born < row.born; place--)
+        *place = place[-1];
+    *place = row;
 }
 
 static int find_series(const struct metric_series *series, int count, const char *name)
@@ -235,10 +241,13 @@ static void add_exporters(struct harvest *harvest, struct plot *plot, const stru
     const struct key key = key_of(series->name);
     const struct row row = { .field = field_find(&key),
                              .gpu = spelled_count(prometheus_label(series, "gpu")),
-                             .mig = spelled_count(prometheus_label(series, "GPU_I_ID")) };
+                             .mig = spelled_count(prometheus_label(series, "GPU_I_ID")),
+                             .born = frame_at(&harvest->grid, points->ts) };
 
     if (!series->name[0]) {
         plot->ts = fmax(plot->ts, points[count - 1].value);
+    } else if (text_equal(series->name, SUSPECT)) {
+        plot->suspect = true;
     } else if (row.field && row.gpu >= 0 && row.gpu < MAX_GPUS) {
         add_row(harvest, plot, row, 1, points, count);
         add_tag(harvest, plot, series, points, count);

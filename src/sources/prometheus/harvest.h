@@ -5,6 +5,8 @@
 #include "formats/prometheus_reply.h"
 #include "model/fleet.h"
 
+#define SUSPECT "suspect"
+
 enum { MOST_FRAMES = 128 };
 
 struct grid {
@@ -17,6 +19,7 @@ struct row {
     const struct field *field; /* an exporter's */
     int column;                /* an agent's: the metric's id */
     int gpu, mig;              /* -1 for none */
+    size_t born;               /* an exporter's: its first frame */
     double *values;            /* one for each frame; an agent's are in our units */
 };
 
@@ -41,8 +44,9 @@ struct plot {
     char instance[ADDRESS_SIZE];
     char host[HOST_SIZE];
     uint64_t hash;
-    double ts; /* of its latest sample, or NaN */
-    struct row *rows;
+    double ts;        /* of its latest sample, or NaN */
+    bool suspect;     /* a query found that one of its error counters has moved */
+    struct row *rows; /* the youngest first */
     struct tag *tags;
     size_t row_count, tag_count;
 };
@@ -59,7 +63,7 @@ struct harvest {
 
 struct harvest *harvest_new(struct grid grid);
 void harvest_free(struct harvest *harvest);
-/* A series without a name gives the time of an exporter's latest sample. */
+/* A series without a name gives the time of an exporter's latest sample. One named SUSPECT marks its plot. */
 void harvest_add(struct harvest *harvest, const struct prometheus_sample *series, const struct point *points,
                  size_t count);
 

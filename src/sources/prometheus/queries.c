@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define REPORT_TIME "gpuwhy_snapshot_timestamp_seconds"
+
 /* A series or two for each node. */
 #define NODES "(DCGM_FI_DEV_GPU_TEMP{gpu='0'} or DCGM_FI_DEV_GPU_UTIL{gpu='0'} or gpuwhy_info)"
 
@@ -23,11 +25,11 @@ static const struct {
     { "DCGM_FI_DEV_GPU_TEMP", "" },
     { "DCGM_FI_DEV_POWER_USAGE", "" },
     { "DCGM_FI_DEV_FB_USED", "" },
-    { "DCGM_FI_DEV_PCIE_REPLAY_COUNTER", " > 0" },
+    { "DCGM_FI_DEV_PCIE_REPLAY_COUNTER", NULL },
     { "DCGM_FI_DEV_XID_ERRORS", " > 0" },
-    { "DCGM_FI_DEV_ROW_REMAP_FAILURE", " > 0" },
-    { "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", " > 0" },
-    { "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", " < 0.1" },
+    { "DCGM_FI_DEV_ROW_REMAP_FAILURE", NULL },
+    { "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", NULL },
+    { "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", NULL },
     { "DCGM_FI_DEV_MEM_CLOCK", NULL },
     { "DCGM_FI_DEV_MEMORY_TEMP", NULL },
     { "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", NULL },
@@ -170,10 +172,16 @@ void queries_add_survey(struct queries *queries, const struct grid *grid, const 
     static const char latest_samples[] =
         "max by (instance, Hostname, hostname) (timestamp(DCGM_FI_DEV_GPU_TEMP{$gpu=~'0|1'}) or "
         "timestamp(DCGM_FI_DEV_GPU_UTIL{$gpu='0'}))";
+    /* A report that keeps changing is as new as its scrape, however far behind its machine's clock is. */
+    static const char latest_reports[] =
+        "label_replace(timestamp(" REPORT_TIME "{$}) and abs(timestamp(" REPORT_TIME "{$}) - " REPORT_TIME "{$}) > 60 "
+        "and changes(" REPORT_TIME "{$}[150s]) > 0 unless on (instance) gpuwhy_verdict{$status='unknown'} == 1, "
+        "'__name__', '" REPORT_TIME "', '', '') or " REPORT_TIME "{$}";
     static const char *const facts[] = {
         targets,
         latest_samples,
-        "{$__name__=~'gpuwhy_info|gpuwhy_snapshot_timestamp_seconds'}",
+        latest_reports,
+        "gpuwhy_info{$}",
         "{$__name__=~'gpuwhy_verdict|gpuwhy_hint|gpuwhy_job_info'} == 1",
         "gpuwhy_gpu_info{$}",
         "gpuwhy_job_gpu{$}",
@@ -189,6 +197,22 @@ void queries_add_survey(struct queries *queries, const struct grid *grid, const 
     add_other_exporter_metrics(&others);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         add_instant(queries, facts[i], grid->end, instances);
+}
+
+void queries_add_suspects(struct queries *queries, const struct grid *grid)
+{
+    static const char *const signs[] = {
+        "changes(DCGM_FI_DEV_PCIE_REPLAY_COUNTER[5m])",
+        "changes(DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS[5m])",
+        "DCGM_FI_DEV_ROW_REMAP_FAILURE",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        char expression[200];
+
+        TEXT_FORMAT(expression, "label_replace(%s > 0, '__name__', '" SUSPECT "', '', '')", signs[i]);
+        add_instant(queries, expression, grid->end, NULL);
+    }
 }
 
 void queries_add_detail(struct queries *queries, const struct grid *grid, const char *instances)

@@ -22,6 +22,8 @@ void queries_add_probe(struct queries *queries, double at);
  */
 void queries_add_survey(struct queries *queries, const struct grid *grid, const char *instances);
 void queries_add_detail(struct queries *queries, const struct grid *grid, const char *instances);
+/* In place of the detail: names the nodes whose errors call for it. */
+void queries_add_suspects(struct queries *queries, const struct grid *grid);
 void queries_free(struct queries *queries);
 
 /* Widens a pattern to match that instance, and perhaps a few like it. */
