@@ -11,6 +11,7 @@ import pytest
 
 from support import cluster, product
 from support.agent import agent, wait_for
+from support.driver import Driver
 from support.terminal import DOWN, END, ENTER, ESCAPE, Terminal
 
 
@@ -105,6 +106,14 @@ def test_a_clock_that_is_behind_hides_no_fault(agents):
     with cluster.serving(lambda _: (200, json.dumps(replica(lost, "behind", ago=600)).encode())) as server:
         code, parsed = fleet(cluster.address(server))
     assert code == 2 and parsed["nodes"][0]["age_s"] < 60
+
+
+def test_a_hung_driver_is_critical_although_its_health_check_fails(tmp_path):
+    driver = Driver(tmp_path, count=1)
+    with agent("--interval", "100ms", env=driver.env) as node:
+        driver.gpus[0].hang()
+        wait_for(lambda: node.get("/healthz").status == 503 and "gpu-lost" in product.alarms(node.report()), "the hang")
+        assert fleet(node.address)[0] == 2
 
 
 def test_the_same_report_twice_is_not_a_second_look(agents):
