@@ -85,9 +85,9 @@ def test_the_arm64_tarball_under_emulation(place):
 def test_the_debian_package(place):
     (package,) = DIST.glob("*.deb")
     output("dpkg", "--dry-run", "--force-not-root", "--log", place / "log", "-i", package)
-    output("dpkg-deb", "-x", package, place)
-    assert "ExecStart=/usr/bin/gpuwhy" in (place / "lib/systemd/system/gpuwhy-agent.service").read_text()
-    does_its_job(place, place / "usr/bin/gpuwhy")
+    output("dpkg-deb", "-x", package, place / "root")
+    assert "ExecStart=/usr/bin/gpuwhy" in (place / "root/lib/systemd/system/gpuwhy-agent.service").read_text()
+    does_its_job(place, place / "root/usr/bin/gpuwhy")
 
 
 def test_a_clone_from_a_url_installs_and_uninstalls(place):
@@ -131,7 +131,7 @@ def test_completions(place, shell):
     program, loading = SHELLS[shell]
     unpack(place, "x86_64")
     (place / "night.jsonl").touch()
-    env = {"HOME": str(place), "PATH": f"{place}/bin:/usr/bin:/bin"}
+    env = {"HOME": str(place), "XDG_CONFIG_HOME": str(place), "PATH": f"{place}/bin:/usr/bin:/bin"}
     with Terminal(program=program, size=(200, 50), env=env) as terminal:
         terminal.press(f"cd {place}; {loading}; expr 4000 + 4000\n")
         terminal.wait_for("8000")

@@ -16,7 +16,7 @@ Report = dict[str, Any]
 
 def environment(extra: Optional[Mapping[str, str]] = None) -> dict[str, str]:
     """This environment, cut off from the user's own configuration and state."""
-    own = {"XDG_CONFIG_HOME": "/nonexistent", "XDG_STATE_HOME": "/nonexistent", "LC_ALL": "C.UTF-8"}
+    own = {"XDG_CONFIG_HOME": "/proc/none", "XDG_STATE_HOME": "/proc/none", "LC_ALL": "C.UTF-8"}
     return {**os.environ, **own, **(extra or {})}
 
 
