@@ -34,7 +34,7 @@ class Cost(NamedTuple):
 def sleepers(count: int) -> Iterator[list[int]]:
     pids: list[int] = []
     try:
-        pids.extend(os.posix_spawnp("sleep", ["sleep", "600"], {}) for _ in range(count))
+        pids.extend(os.posix_spawnp("sleep", ["sleep", "600"], os.environ) for _ in range(count))
         yield pids
     finally:
         for pid in pids:
