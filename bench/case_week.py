@@ -108,7 +108,9 @@ def run(folder: Path) -> None:
     node, path, recordings = Node(folder), folder / "sock", folder / "recordings"
     args = ("agent", "--socket", path, "--sysroot", node.tree.root, "--kernel-log", node.log, "--record", recordings)
     pace = ("--interval", INTERVAL, "--rotate-age", "1h", "--max-size", "4M")
-    with rigged(node.clock, node.tree.root, *args, *pace, env={**node.driver.env, "FAKE_NVML_FORGETS": "1"}) as rig:
+    # Freed blocks in glibc's caches would count as in use, and those take days to fill.
+    env = {**node.driver.env, "FAKE_NVML_FORGETS": "1", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    with rigged(node.clock, node.tree.root, *args, *pace, env=env) as rig:
         rig.run(2)
         days = [live_a_day(node, rig, path) for _ in range(DAYS)]
         cpu = cpu_seconds(rig.process.pid)

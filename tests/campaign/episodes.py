@@ -120,8 +120,8 @@ def play_out(watch: Watch, episode: Episode, outcome: Outcome) -> None:
     truth = episode.truth
     if episode.mode in TROUBLE_MODES or episode.target.startswith(("nvmlDeviceGetCount", AFTER_MISMATCH)):
         watch.allowed_alarms = TROUBLE_ALARMS
-    # Half of a number is a number, and nothing can tell it from a reading that deserves a warning.
-    if episode.mode == "truncated":
+    # These can leave a likely number, which nothing can tell from a reading that deserves a warning.
+    if episode.mode in ("truncated", "garbled"):
         watch.forbidden = {"critical"}
 
     # From the start, since much is read only then.

@@ -5,6 +5,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
+from campaign.furniture import PORT, furnish
 from support.cards import A100, H100, H100_MIG, RTX_2080, Card
 from support.driver import ALL_FIELDS, Driver, Grows
 from support.drmtree import GIB, arc, gpu_metrics, radeon
@@ -15,7 +16,6 @@ CPUS = 16
 FIRST_PASSING_PID = 1000
 CGROUP = "/docker/" + "ab12" * 16
 KERNEL_LOG = "/var/log/kern.log"
-PORT = "sys/class/infiniband/mlx5_0/ports/1"
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Kind:
     cgroup_version: int = 2
     has_fields: bool = False
     without_symbols: tuple[str, ...] = ()
+    is_furnished: bool = False
 
 
 KINDS = (
@@ -36,6 +37,7 @@ KINDS = (
     Kind("old", (A100, RTX_2080), "470.57.02", without_symbols=("nvmlDeviceGetPciInfo_v3",)),
     Kind("oldest", (A100, A100), "470.57.02", without_symbols=("*_v[23]", "*EnforcedPowerLimit")),
     Kind("odd", (H100, A100), "590.48.01", 2, True, ("nvmlInit", "nvmlInit_v2", "*TemperatureThreshold")),
+    Kind("furnished", (H100, H100), "590.48.01", has_fields=True, is_furnished=True),
 )
 
 
@@ -61,6 +63,8 @@ class World:
         self.server = self.tree.process(300, "llama-server", parent=self.shell, cpu_pct=10)
         self.tree.write(KERNEL_LOG[1:], "[    0.000000] Linux version 6.8.0\n")
         self._plug_in_nvidia()
+        if kind.is_furnished:
+            furnish(self.tree, self.amd, self.intel, CGROUP, self.driver.gpus[0].pci)
         self.passing: list[Process] = []
         self.ended: dict[int, float] = {}
         self.next_pid = FIRST_PASSING_PID

@@ -21,6 +21,7 @@ ONCE_BROKEN = [
     "/proc/300/(fd/5 hang|fdinfo/5 all-ones)",
     "/proc/(201/stat all-ones|loadavg negative)",
     "(power1_cap|ports/1/state) all-ones",
+    "osrelease fail",
     "(temp2_label|0000:01:00.0/max_link_width) garbled",
 ]
 

@@ -25,6 +25,7 @@ static const double UNEXPLAINED_PCT = 30, UNEXPLAINED_MB = 256, HURRY_PAUSE_S = 
 struct slot {
     struct card card;
     struct card_usage usage; /* the survey's */
+    struct gpu listed;       /* the survey's: the card's identity, with what the latest discovery read */
     struct sensors *sensors; /* the read's */
 
     /* Under the lock */
@@ -94,6 +95,7 @@ static struct slot *slot_for(struct drm *drm, const struct card *card)
 
     slot->card = *card;
     card_name(&slot->card);
+    slot->listed = slot->card.identity;
     slot->usage.card = &slot->card;
     slot->sensors = sensors_new(&slot->card);
     slot->unowned_mb = NAN;
@@ -124,6 +126,8 @@ static void discover(struct drm *drm)
         struct slot *slot = slot_for(drm, &cards[i]);
 
         slot->usage.present = true;
+        slot->listed.value[GPU_NUMA_NODE] = cards[i].identity.value[GPU_NUMA_NODE];
+        TEXT_COPY(slot->listed.driver_version, cards[i].identity.driver_version);
         *APPEND(drm->present, drm->present_count) = slot;
     }
     kfd_forget(&drm->usage);
@@ -135,7 +139,7 @@ static void list_device(struct drm *drm, struct slot *slot, struct survey *out)
     struct device *device = APPEND(out->devices, out->device_count);
     const bool asleep = card_is_asleep(&slot->card);
 
-    device->identity = slot->card.identity;
+    device->identity = slot->listed;
     device->identity.index = (int)out->device_count - 1;
     device->handle = asleep ? NULL : slot;
     if (asleep) {
