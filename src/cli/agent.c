@@ -16,6 +16,7 @@ enum { DRIVER_PATIENCE_S = 10, OWNER_ONLY = 0600, OWNER_AND_GROUP = 0660 };
 
 struct agent {
     const struct options *options;
+    struct options monitor_options; /* the monitor reads them for as long as it is open */
     char token[TOKEN_SIZE];
     char usual_socket[OS_PATH_SIZE], record_folder[OS_PATH_SIZE];
     struct server_config config;
@@ -71,15 +72,16 @@ static bool open_server(struct agent *agent)
 
 static bool open_monitor(struct agent *agent)
 {
-    struct options logging = *agent->options;
+    struct options *logging = &agent->monitor_options;
 
-    if (logging.log) {
-        TEXT_FORMAT(agent->record_folder, "%s/", logging.log);
-        logging.log = agent->record_folder;
+    *logging = *agent->options;
+    if (logging->log) {
+        TEXT_FORMAT(agent->record_folder, "%s/", logging->log);
+        logging->log = agent->record_folder;
     }
-    if (logging.out && !(agent->out = agent_out_open(logging.out)))
+    if (logging->out && !(agent->out = agent_out_open(logging->out)))
         return false;
-    agent->monitor = monitor_open(&logging);
+    agent->monitor = monitor_open(logging);
     agent->began = os_monotonic();
     return agent->monitor != NULL;
 }
