@@ -44,7 +44,7 @@ const struct command commands[] = {
     { .name = "explain", .usage = "explain FILE...", .most_arguments = SIZE_MAX, .run = command_explain,
       .help = "Tell what happened in recordings, nvidia-smi output or kernel logs; exits as check does" },
     { .name = "run", .usage = "run -- CMD...", .most_arguments = SIZE_MAX, .takes_command = true, .run = command_run,
-      .help = "Run a job, and say where its GPU time went; exits as the job does" },
+      .systems = OS_UNIX, .help = "Run a job, and say where its GPU time went; exits as the job does" },
     { .name = "agent", .usage = "agent", .run = command_agent,
       .help = "Serve reports, Prometheus metrics and a web page, on a socket or over TCP" },
     { .name = "fleet", .usage = "fleet", .run = command_fleet,

@@ -11,7 +11,8 @@ enum { EXIT_USAGE = 3 };
 struct command {
     const char *name, *usage, *help;
     size_t most_arguments;
-    bool takes_command; /* its first argument ends the options */
+    enum os_system systems; /* where it works, and so is listed; 0 for all */
+    bool takes_command;     /* its first argument ends the options */
     int (*run)(const struct options *options);
 };
 

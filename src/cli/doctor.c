@@ -2,12 +2,12 @@
 #include "cli/monitor.h"
 #include "diagnose/diagnoser.h"
 #include "diagnose/rules.h"
+#include "diagnose/systems.h"
 #include "formats/json_report.h"
 #include "formats/json_writer.h"
 #include "formats/plain.h"
 #include "os/file.h"
 #include "sources/dump.h"
-#include "sources/sampler.h"
 
 #include <math.h>
 
@@ -32,17 +32,12 @@ static void write_gpu(struct buffer *out, const struct gpu *gpu)
         buffer_paragraph(out, "  Not reported: ", unknown, PLAIN_WIDTH);
 }
 
-static bool is_ruled_out(const struct snapshot *snapshot, int rule)
-{
-    return snapshot->origin == ORIGIN_LIVE && sampler_never_serves(rules[rule]->name);
-}
-
 static void write_ruled_out(struct buffer *out, const struct snapshot *snapshot)
 {
     char names[2048] = "";
 
     for (int i = 0; (size_t)i < rule_count; i++)
-        if (is_ruled_out(snapshot, i))
+        if (system_lacks(snapshot, rules[i]))
             TEXT_APPEND(names, "%s%s", names[0] ? ", " : "", rules[i]->name);
     if (names[0]) {
         buffer_text(out, "\nRules that cannot work on this system\n");
@@ -68,7 +63,7 @@ static void write_text(struct buffer *out, const struct report *report, const st
         return;
     }
     for (int i = 0; (size_t)i < rule_count; i++)
-        if (diagnoser_is_blind(diagnoser, i) && !is_ruled_out(snapshot, i))
+        if (diagnoser_is_blind(diagnoser, i) && !system_lacks(snapshot, rules[i]))
             TEXT_APPEND(blind, "%s%s", blind[0] ? ", " : "", rules[i]->name);
     buffer_text(out, "\nRules that lack their readings here\n");
     buffer_paragraph(out, "  ", blind[0] ? blind : "none", PLAIN_WIDTH);
@@ -80,7 +75,7 @@ static void write_json(struct buffer *out, const struct report *report, const st
     json_report_members(out, report, report->markers);
     put_open(out, "rules_without_readings", '[');
     for (int i = 0; (size_t)i < rule_count; i++)
-        if (diagnoser_is_blind(diagnoser, i) || is_ruled_out(report->snapshot, i))
+        if (diagnoser_is_blind(diagnoser, i) || system_lacks(report->snapshot, rules[i]))
             put_text(out, NULL, rules[i]->name);
     put_close(out, ']');
     put_close(out, '}');

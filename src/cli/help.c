@@ -4,6 +4,11 @@
 
 enum { HELP_COLUMN = 26, HELP_WIDTH = 100 };
 
+static bool works_here(enum os_system systems)
+{
+    return !systems || systems & OS_THIS;
+}
+
 static void write_entry(struct buffer *out, const char *usage, const char *help)
 {
     const bool fits = strlen(usage) + 4 <= HELP_COLUMN;
@@ -39,11 +44,12 @@ int command_help(const struct options *options)
     buffer_text(&out, "gpuwhy says why a GPU is slow.\n\nUsage:\n");
     for (size_t i = 0; i < command_count; i++) {
         TEXT_FORMAT(usage, "gpuwhy %s", commands[i].usage);
-        write_entry(&out, usage, commands[i].help);
+        if (works_here(commands[i].systems))
+            write_entry(&out, usage, commands[i].help);
     }
     buffer_text(&out, "\nOptions:\n");
     for (size_t i = 0; i < option_row_count; i++)
-        if (option_rows[i].help)
+        if (option_rows[i].help && works_here(option_rows[i].systems))
             write_option(&out, &option_rows[i]);
     return print_and_return(&out, 0);
 }

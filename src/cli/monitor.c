@@ -7,6 +7,7 @@
 #include "model/alloc.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/system.h"
 #include "sources/demo/demo.h"
 #include "sources/sampler.h"
 
@@ -89,7 +90,7 @@ static bool open_sampler(struct monitor *monitor, const struct options *options,
 {
     const char *root = options->sysroot && !text_equal(options->sysroot, "/") ? options->sysroot : "";
 
-    if ((root[0] || options->kernel_log) && !sampler_reads_files()) {
+    if ((root[0] || options->kernel_log) && OS_THIS != OS_LINUX) {
         fail_with("%s works only on Linux", root[0] ? "--sysroot" : "--kernel-log");
         return false;
     }

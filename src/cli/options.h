@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/settings.h"
+#include "os/system.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -76,6 +77,7 @@ struct option_row {
     double least;      /* for OPTION_SECONDS */
     const char *only;  /* the commands that take it, between spaces; NULL for all */
     const char *help;
+    enum os_system systems; /* where it works, and so is listed; 0 for all */
     enum option_type type;
     char letter;
     bool not_in_file;

@@ -1,5 +1,6 @@
 #include "diagnose/purpose.h"
 
+#include "diagnose/systems.h"
 #include "model/text.h"
 
 #include <ctype.h>
@@ -13,7 +14,9 @@ static const char *const other_servers[] = { "lmdeploy",   "trtllm-serve",    "t
                                              "torchserve", "text-embeddings", "model_server",
                                              "uvicorn",    "gunicorn",        NULL };
 /* NVIDIA's driver lists much that draws as compute too: games under Proton, and browsers. */
-static const char *const players[] = { "steamapps", ".exe", "gamescope", "--type=gpu-process", NULL };
+static const char *const players[] = { "steamapps", "gamescope", "--type=gpu-process", NULL };
+/* On Windows itself this marks no game: pip's commands run as `python train.exe`. */
+static const char *const under_wine[] = { ".exe", NULL };
 
 static bool mentions(const char *command, const char *const *names)
 {
@@ -30,10 +33,10 @@ static bool mentions(const char *command, const char *const *names)
     return false;
 }
 
-static bool only_shows_or_encodes(const struct proc *proc)
+static bool only_shows_or_encodes(const struct snapshot *snapshot, const struct proc *proc)
 {
     return proc->kind == PROC_GRAPHICS || proc->value[PROC_ENCODER] > proc->value[PROC_UTIL] ||
-           mentions(proc->cmd, players);
+           mentions(proc->cmd, players) || (system_of(snapshot) != SYSTEM_WINDOWS && mentions(proc->cmd, under_wine));
 }
 
 enum purpose work_purpose(const struct scene *scene, const struct work *work)
@@ -46,7 +49,7 @@ enum purpose work_purpose(const struct scene *scene, const struct work *work)
             continue;
         if (mentions(proc->cmd, model_servers) || mentions(proc->cmd, other_servers))
             return PURPOSE_SERVING;
-        all_frames = all_frames && only_shows_or_encodes(proc);
+        all_frames = all_frames && only_shows_or_encodes(snapshot, proc);
     }
     return all_frames ? PURPOSE_FRAMES : PURPOSE_BATCH;
 }

@@ -201,7 +201,7 @@ static bool found_capped(struct inquiry *q, const struct card *card)
         ADVICE(f,
                "Unless that is on purpose, raise it to %.0f W with %s. On a laptop, plug in, and check the power "
                "profile and any dynamic-boost daemon.",
-               usual, vendor_words(card->gpu)->raise_power_limit);
+               usual, vendor_words(q->scene->snapshot, card->gpu)->raise_power_limit);
         cite_gpu(f, card, GPU_POWER_LIMIT, limit, usual, "a limit of %.0f W, where the default is %.0f W", limit,
                  usual);
     } else if (card->load >= raise_or_keep(q, BUSY_PCT, 60) && !(drawn < raise_or_keep(q, 75, 65)) &&
@@ -325,7 +325,7 @@ static enum outcome check_held_low(struct inquiry *q, const struct card *card)
 
     SUMMARY(f, "busy, cool and under the power cap, yet the clock is %.0f%% below its maximum%s", loss,
             set ? ", by a clock setting" : "");
-    ADVICE(f, "Undo any clock lock (%s)%s", vendor_words(card->gpu)->reset_clocks,
+    ADVICE(f, "Undo any clock lock (%s)%s", vendor_words(q->scene->snapshot, card->gpu)->reset_clocks,
            set ? ", unless it is on purpose."
                : ". On a laptop, plug in and check the power profile. If it stays, remove mains power for a minute: a "
                  "reboot does not clear a stuck low-power state.");

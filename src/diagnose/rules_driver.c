@@ -1,5 +1,6 @@
 /* A GPU, or its whole driver, that cannot be used. */
 #include "diagnose/events.h"
+#include "diagnose/systems.h"
 #include "diagnose/vendors.h"
 #include "diagnose/xid.h"
 
@@ -35,19 +36,19 @@ static void found_loss(struct inquiry *q, const struct card *card, enum gpu_faul
 {
     const struct gpu *gpu = card->gpu;
     struct finding *f = found_on_gpu(q, card, SEVERITY_CRITICAL, (int)fault);
+    const char *log = system_words(q->scene->snapshot)->log;
 
     WHY(f, "%s", losses[fault].why);
     SUMMARY(f, "%s", losses[fault].summary);
     if (losses[fault].advice)
         ADVICE(f, "%s", losses[fault].advice);
     else if (fault == FAULT_HUNG && hung_cards(q->scene) > 1)
-        ADVICE(f, "One hung GPU can hold up the whole driver. The kernel log (dmesg) may say which. Stop the jobs and "
-                  "reboot.");
+        ADVICE(f, "One hung GPU can hold up the whole driver. %s may say which. Stop the jobs and reboot.", log);
     else if (card->now[GPU_RECOVERY_ACTION] == RECOVERY_REBOOT)
         ADVICE(f, "Stop the jobs and reboot: the driver says that a reset will not do.");
     else
-        ADVICE(f, "Stop its jobs and reset it: %s. The kernel log (dmesg) may say what happened.",
-               vendor_words(gpu)->reset);
+        ADVICE(f, "Stop its jobs and reset it: %s. %s may say what happened.",
+               vendor_words(q->scene->snapshot, gpu)->reset, log);
     if (gpu->state == GPU_LOST)
         cite_fact(&f->hint, "state", NAN, "%s%s%s", gpu->pci, gpu->pci[0] ? ": " : "",
                   gpu->detail[0] ? gpu->detail : "lost");
@@ -125,8 +126,7 @@ static enum outcome check_lost(struct inquiry *q)
     for (size_t at = 0; event_next(q->scene, is_loss, markers_share_card, &at, &event);)
         found_logged_loss(q, &event);
     if (q->finding_count == 0)
-        found_source_fault(q, SOURCE_DRIVER_STUCK, "No GPU can be reached",
-                           "Look in the kernel log (dmesg), then reboot.");
+        found_source_fault(q, SOURCE_DRIVER_STUCK, "No GPU can be reached", "Reboot to clear a hung driver.");
     return q->finding_count ? FOUND : QUIET;
 }
 

@@ -44,7 +44,7 @@ static enum outcome check_link_errors(struct inquiry *q, const struct card *card
     } counters[] = { { GPU_NVLINK_RECOVERIES, "retraining" },
                      { GPU_NVLINK_CRC, "CRC error" },
                      { GPU_NVLINK_REPLAYS, "replay" } };
-    const struct vendor_words *words = vendor_words(card->gpu);
+    const struct vendor_words *words = vendor_words(q->scene->snapshot, card->gpu);
 
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
         const struct growth growth = growth_lately(card->recent, counters[i].metric);
@@ -80,7 +80,7 @@ static enum outcome check_nvlink(struct inquiry *q, const struct card *card)
     if (active >= expected)
         return check_link_errors(q, card);
 
-    const struct vendor_words *words = vendor_words(card->gpu);
+    const struct vendor_words *words = vendor_words(q->scene->snapshot, card->gpu);
     struct finding *f = found_on_gpu(q, card, SEVERITY_WARNING, 0);
 
     f->weight = -active;

@@ -44,7 +44,7 @@ static enum outcome check_ecc(struct inquiry *q, const struct card *card)
 {
     const double *v = card->now;
     const struct growth corrected = growth_lately(card->recent, GPU_ECC_CORRECTED);
-    const char *reset = vendor_words(card->gpu)->reset;
+    const char *reset = vendor_words(q->scene->snapshot, card->gpu)->reset;
     struct finding *f = NULL;
 
     if (v[GPU_REMAP_FAILED] > 0) {

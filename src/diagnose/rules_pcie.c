@@ -2,8 +2,10 @@
 #include "diagnose/counters.h"
 #include "diagnose/events.h"
 #include "diagnose/signs.h"
+#include "diagnose/systems.h"
+#include "diagnose/vendors.h"
 
-enum { FULL_SPEED_PSTATE = 2, SURE_LOAD_PCT = 50, SURE_FRAMES = 3, SEVERAL_ERRORS = 3 };
+enum { FULL_SPEED_PSTATE = 2, SURE_LOAD_PCT = 50, SURE_FRAMES = 3, SEVERAL_ERRORS = 3, FEWEST_LAPTOP_LANES = 4 };
 
 static double busier_direction_pct(const struct card *card, size_t age)
 {
@@ -24,6 +26,9 @@ static bool is_narrow_in(const struct card *card, size_t age)
 {
     const double width = series_at(card->recent, GPU_PCIE_WIDTH, age);
 
+    /* Most laptops wire fewer lanes than the chip has, and the driver gives the chip's as the most. */
+    if (width >= FEWEST_LAPTOP_LANES && gpu_is_soldered(card->gpu))
+        return false;
     return width >= 1 && width < series_at(card->recent, GPU_PCIE_WIDTH_MAX, age);
 }
 
@@ -114,14 +119,19 @@ const struct rule pcie_link_degraded = {
     .absorbs = { &pcie_saturated },
     .severity = "Warning; info if traffic is known to be light.",
     .fires_on = "Under load, the PCIe link is narrower or slower than card and slot can do.",
-    .quiet_on = "An idle card; the host's own maximum; SoC and virtual links.",
+    .quiet_on = "An idle card; the host's own maximum; a laptop's wiring; SoC and virtual links.",
     .signals = "pcie_gen_*, pcie_width_*, pcie_rx_bytes_per_s, pcie_tx_bytes_per_s, util_pct, perf_state",
     .remedy = "Reseat the card; check the riser, the slot's lanes and the BIOS.",
     .thresholds = { T_LOADED, T_PCIE_LIGHT },
 };
 
-static const char mend_link[] = "Reseat the card, and replace its riser or cable. If errors go on, turn off ASPM "
-                                "(pcie_aspm=off), or set the slot one generation lower in the BIOS.";
+static void advise_mending(struct finding *f, const struct inquiry *q)
+{
+    ADVICE(f,
+           "Reseat the card, and replace its riser or cable. If errors go on, turn off %s, or set the slot one "
+           "generation lower in the BIOS.",
+           system_words(q->scene->snapshot)->link_power_saving);
+}
 
 static bool found_growing(struct inquiry *q, const struct card *card)
 {
@@ -144,7 +154,7 @@ static bool found_growing(struct inquiry *q, const struct card *card)
             f->weight = growth.amount;
             WHY(f, "PCIe errors growing");
             SUMMARY(f, "the PCIe link is damaging packets: %s in %s", count.text, words_for_span(growth.seconds).text);
-            ADVICE(f, "%s", mend_link);
+            advise_mending(f, q);
         }
         cite_gpu(f, card, counters[i].metric, card->now[counters[i].metric], NAN, "%s more in %s", count.text,
                  words_for_span(growth.seconds).text);
@@ -182,7 +192,7 @@ static void found_logged(struct inquiry *q, const struct event *event)
     WHY(f, "PCIe errors logged");
     SUMMARY(f, "%s logged %s%s", marker_gpu(q->scene, event->last).text,
             words_for_count(event->count, "PCIe error").text, marker_age(q->scene, event->last).text);
-    ADVICE(f, "%s", mend_link);
+    advise_mending(f, q);
 }
 
 static enum outcome check_errors(struct inquiry *q)

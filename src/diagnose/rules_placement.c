@@ -154,7 +154,7 @@ static enum outcome check_shared(struct inquiry *q, const struct card *card)
             seen ? "take turns, so each waits for the other" : "both hold memory, and may be taking turns");
     if (gpu_set_count(&empty) > 0)
         ADVICE(f, "Move one to GPU %d, which is free (%s).", gpu_set_next(&empty, -1),
-               vendor_words(card->gpu)->choose_gpu);
+               vendor_words(q->scene->snapshot, card->gpu)->choose_gpu);
     else
         ADVICE(f, "Run them one after the other, or let them run side by side under MPS or MIG.");
     EACH_PROC_ON (q, card) {
@@ -214,7 +214,7 @@ static enum outcome check_wrong_gpu(struct inquiry *q, const struct card *card)
         SUMMARY(f, "%s computes on this integrated GPU, while GPU %d (%s) %s", job ? job->name : "a job",
                 better->gpu->index, gpu_short_name(better->gpu), better->gpu->state == GPU_ASLEEP ? "sleeps" : "idles");
         ADVICE(f, "Point it at GPU %d: %s. Shared memory can make the integrated GPU look like the larger one.",
-               better->gpu->index, vendor_words(better->gpu)->choose_gpu);
+               better->gpu->index, vendor_words(q->scene->snapshot, better->gpu)->choose_gpu);
         cite_load(f, q, card, T_NONE);
         cite_fact(&f->hint, "pid", proc->pid, "pid %d runs compute work here: %s", proc->pid, proc->cmd);
         return FOUND;

@@ -1,5 +1,6 @@
 /* Device memory: overflowing, leaking, or held by nobody who wants it. */
 #include "diagnose/signs.h"
+#include "diagnose/systems.h"
 
 enum { SPILL_MB = 512, PAGING_PCT = 25, GROWTH_WINDOW_S = 300, SHORTEST_GROWTH_S = 100, SEGMENTS = 5 };
 
@@ -177,6 +178,7 @@ static enum outcome check_orphans(struct inquiry *q, const struct card *card)
 {
     const struct snapshot *snapshot = q->scene->snapshot;
     struct finding *f = NULL;
+    const struct system_words *words = system_words(snapshot);
     char pids[120] = "";
 
     for (const struct proc *proc = snapshot->procs; proc < snapshot->procs + snapshot->proc_count; proc++) {
@@ -190,16 +192,18 @@ static enum outcome check_orphans(struct inquiry *q, const struct card *card)
         }
         f->weight += proc->value[PROC_VRAM];
         hint_add_pid(&f->hint, proc->pid);
-        TEXT_APPEND(pids, " %d", proc->pid);
+        TEXT_APPEND(pids, " %s%d", words->pid_label, proc->pid);
         WHY(f, "%s holds %s", proc->state == 'T' ? "stopped job" : "orphan", words_for_bytes(f->weight * MIB).text);
         SUMMARY(f, "%s is held by %s %s", words_for_bytes(f->weight * MIB).text,
                 f->hint.pid_count > 1 ? "processes that are" : "a process that is", matter);
-        ADVICE(f,
-               proc->state == 'T' ? "Resume it (`kill -CONT%s`) or end it (`kill -KILL%s`): Ctrl-Z frees no GPU memory."
-               : proc->state == 'Z'
-                   ? "Kill%s, or its parent. If the memory stays held, a thread is stuck in the driver: reset the GPU."
-                   : "If its job is over, free the memory with `kill%s`.",
-               pids, pids);
+        if (proc->state == 'T')
+            ADVICE(f, "Resume it (`kill -CONT%s`) or end it (`kill -KILL%s`): Ctrl-Z frees no GPU memory.", pids, pids);
+        else if (proc->state == 'Z')
+            ADVICE(f,
+                   "Kill%s, or its parent. If the memory stays held, a thread is stuck in the driver: reset the GPU.",
+                   pids);
+        else
+            ADVICE(f, "If its job is over, free the memory with `%s%s`.", words->kill, pids);
         cite_fact(&f->hint, "vram_mb", proc->value[PROC_VRAM], "pid %d, %s, holds %s: %s", proc->pid, matter,
                   words_for_bytes(proc->value[PROC_VRAM] * MIB).text, proc->cmd);
     }

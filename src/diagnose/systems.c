@@ -21,9 +21,28 @@ static bool is_among(const struct rule *rule, const struct rule *const *list)
     return *list != NULL;
 }
 
+enum system system_of(const struct snapshot *snapshot)
+{
+    if (snapshot_source(snapshot, SOURCE_NAME_APPLE))
+        return SYSTEM_MACOS;
+    return snapshot_source(snapshot, SOURCE_NAME_WINDOWS) ? SYSTEM_WINDOWS : SYSTEM_LINUX;
+}
+
+const struct system_words *system_words(const struct snapshot *snapshot)
+{
+    static const struct system_words words[SYSTEM_COUNT] = {
+        [SYSTEM_LINUX] = { "The kernel log (dmesg)", "kill", "", "ASPM (pcie_aspm=off)" },
+        [SYSTEM_MACOS] = { "The system's log (Console)", "kill", "", "ASPM" },
+        [SYSTEM_WINDOWS] = { "Event Viewer's System log", "taskkill /F", "/PID ",
+                             "Link State Power Management in the power plan" },
+    };
+
+    return &words[system_of(snapshot)];
+}
+
 bool system_lacks(const struct snapshot *snapshot, const struct rule *rule)
 {
     if (is_among(rule, only_on_linux))
-        return snapshot_source(snapshot, SOURCE_NAME_APPLE) || snapshot_source(snapshot, SOURCE_NAME_WINDOWS);
-    return is_among(rule, not_on_macos) && snapshot_source(snapshot, SOURCE_NAME_APPLE);
+        return system_of(snapshot) != SYSTEM_LINUX;
+    return is_among(rule, not_on_macos) && system_of(snapshot) == SYSTEM_MACOS;
 }

@@ -1,11 +1,13 @@
 #include "diagnose/vendors.h"
 
+#include "diagnose/systems.h"
 #include "model/alloc.h"
 #include "model/text.h"
 
 #include <string.h>
 
-static const struct vendor_words vendors[] = {
+/* Each list ends with the words for any other vendor. */
+static const struct vendor_words on_linux[] = {
     {
         .vendor = "nvidia",
         .link = "NVLink",
@@ -35,23 +37,46 @@ static const struct vendor_words vendors[] = {
     },
 };
 
-/* For a card that only Windows itself reads, whoever made it. */
-static const struct vendor_words on_windows = {
-    .vendor = "",
-    .link = "GPU-to-GPU",
-    .reset = "a restart of Windows",
-    .raise_power_limit = "the maker's control panel",
-    .reset_clocks = "the maker's control panel, and Windows' power mode",
-    .inspect_links = "the vendor's tools",
-    .choose_gpu = "Settings > Display > Graphics, or the program's device setting",
+static const struct vendor_words on_windows[] = {
+    {
+        .vendor = "nvidia",
+        .link = "NVLink",
+        .reset = "a restart of Windows",
+        .raise_power_limit = "`nvidia-smi -i {gpus} -pl WATTS` as an administrator",
+        .reset_clocks = "`nvidia-smi -i {gpus} -rgc` as an administrator",
+        .inspect_links = "`nvidia-smi nvlink --status` and `nvidia-smi nvlink -e`",
+        .choose_gpu = "CUDA_VISIBLE_DEVICES, the program's CUDA backend, or Settings > Display > Graphics",
+    },
+    {
+        .vendor = "",
+        .link = "GPU-to-GPU",
+        .reset = "a restart of Windows",
+        .raise_power_limit = "the maker's control panel",
+        .reset_clocks = "the maker's control panel, and Windows' power mode",
+        .inspect_links = "the vendor's tools",
+        .choose_gpu = "Settings > Display > Graphics, or the program's device setting",
+    },
 };
 
-const struct vendor_words *vendor_words(const struct gpu *gpu)
-{
-    const struct vendor_words *words = vendors;
+static const struct vendor_words on_macos[] = {
+    {
+        .vendor = "",
+        .link = "GPU-to-GPU",
+        .reset = "a restart of the Mac",
+        .raise_power_limit = "the Mac's energy mode",
+        .reset_clocks = "Low Power Mode",
+        .inspect_links = "System Information",
+        .choose_gpu = "the program's device setting",
+    },
+};
 
-    if (text_equal(gpu->driver, "wddm"))
-        return &on_windows;
+const struct vendor_words *vendor_words(const struct snapshot *snapshot, const struct gpu *gpu)
+{
+    static const struct vendor_words *const lists[SYSTEM_COUNT] = {
+        [SYSTEM_LINUX] = on_linux, [SYSTEM_MACOS] = on_macos, [SYSTEM_WINDOWS] = on_windows
+    };
+    const struct vendor_words *words = lists[system_of(snapshot)];
+
     while (words->vendor[0] && !text_equal(words->vendor, gpu->vendor))
         words++;
     return words;
@@ -67,4 +92,9 @@ bool gpu_needs_bridge(const struct gpu *gpu)
         if (strstr(gpu->name, add_in_cards[i]))
             return true;
     return false;
+}
+
+bool gpu_is_soldered(const struct gpu *gpu)
+{
+    return strstr(gpu->name, "Laptop") || strstr(gpu->name, "Max-Q Design") || strstr(gpu->name, "Mobile");
 }

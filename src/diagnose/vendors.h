@@ -1,7 +1,8 @@
-/* What advice tells the user to type, by vendor, so that no rule has to know one. "{gpus}" is filled in later. */
+/* What advice tells the user to type, by vendor and system, so that no rule has to know. "{gpus}" is filled in later.
+ */
 #pragma once
 
-#include "model/gpu.h"
+#include "model/snapshot.h"
 
 struct vendor_words {
     const char *vendor;
@@ -10,6 +11,8 @@ struct vendor_words {
 };
 
 /* General words for a vendor that is not listed. */
-const struct vendor_words *vendor_words(const struct gpu *gpu);
+const struct vendor_words *vendor_words(const struct snapshot *snapshot, const struct gpu *gpu);
 /* Whether its GPU-to-GPU links exist only once a bridge joins it to a second card. */
 bool gpu_needs_bridge(const struct gpu *gpu);
+/* Whether it is part of a laptop's board, by its name. */
+bool gpu_is_soldered(const struct gpu *gpu);

@@ -33,7 +33,7 @@ extern const char *const source_fault_names[SOURCE_FAULT_COUNT];
 #define SOURCE_NAME_KERNEL_LOG "kernel-log"
 /* These two are GPU drivers, which also tell the operating system. */
 #define SOURCE_NAME_APPLE "apple"
-#define SOURCE_NAME_WINDOWS "windows"
+#define SOURCE_NAME_WINDOWS "wddm"
 
 struct source_status {
     char name[24];

@@ -3,6 +3,7 @@
 #include "model/alloc.h"
 #include "model/text.h"
 #include "os/file.h"
+#include "os/system.h"
 #include "sources/host/host.h"
 #include "sources/roster.h"
 #include "sources/sanity.h"
@@ -139,8 +140,8 @@ static void write_source(const struct surveyor *surveyor, struct snapshot *snaps
     if (surveyor->source->read) {
         status->fault = silence > stuck_after_s ? SOURCE_DRIVER_STUCK : SOURCE_FAULT_NONE;
         TEXT_FORMAT(status->detail, "the driver has not answered for %s", words_for_span(silence).text);
-        TEXT_COPY(status->remedy, "A driver can take some seconds to start. If it lasts, look in the kernel log "
-                                  "(dmesg), and reboot to clear a hung driver.");
+        TEXT_COPY(status->remedy, "A driver can take some seconds to start. If it lasts, look in " OS_DRIVER_LOG
+                                  ", and reboot to clear a hung driver.");
     }
 }
 
@@ -256,15 +257,6 @@ static void close_sampler(void *self)
     free(sampler);
 }
 
-bool sampler_reads_files(void)
-{
-#ifdef __linux__
-    return true;
-#else
-    return false;
-#endif
-}
-
 struct producer sampler_open(struct source_config config)
 {
     struct sampler *sampler = alloc_zeroed(1, sizeof *sampler);
@@ -281,16 +273,4 @@ struct producer sampler_open(struct source_config config)
     sampler->annotator.task.run = run_annotate;
     sampler->annotator.host = host_open(&sampler->config);
     return (struct producer){ .self = sampler, .produce = produce, .close = close_sampler };
-}
-
-/* These need cgroups, the kernel's log, the scheduler's waits or Linux's other files. */
-bool sampler_never_serves(const char *rule)
-{
-    static const char *const linux_only[] = {
-        "container-lost-gpu", "gpu-xid-error",       "gpu-reset",      "host-oom-kill",
-        "rdma-link-health",   "cpu-quota-throttled", "cpu-contention", "shm-full",
-        "network-fallback",   "numa-remote",         "cpu-fallback",   "allocated-but-idle",
-    };
-
-    return !sampler_reads_files() && text_index(rule, linux_only, COUNT_OF(linux_only)) >= 0;
 }

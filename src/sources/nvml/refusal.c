@@ -3,17 +3,12 @@
 #include "model/text.h"
 #include "os/device_file.h"
 #include "os/file.h"
+#include "os/system.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #define CONTROL_DEVICE "/dev/nvidiactl"
-
-#ifdef _WIN32
-static const bool on_windows = true;
-#else
-static const bool on_windows = false;
-#endif
 
 /* "535.261.03"; empty when unknown. */
 struct version {
@@ -192,14 +187,12 @@ static void explain_on_windows(struct source_status *status, nv_result failure)
     }
 }
 
-void refusal_explain(struct source_status *status, nv_result failure, const struct api *api, const struct bus *bus,
-                     const char *root)
+static void explain_on_linux(struct source_status *status, nv_result failure, const struct api *api,
+                             const struct bus *bus, const char *root)
 {
     const enum os_device_access access = os_device_access(root, CONTROL_DEVICE);
 
-    if (on_windows) {
-        explain_on_windows(status, failure);
-    } else if (failure == NV_ERROR_LIB_RM_VERSION_MISMATCH) {
+    if (failure == NV_ERROR_LIB_RM_VERSION_MISMATCH) {
         explain_mismatch(status, api, bus, root);
     } else if (is_access_revoked(failure, bus, access)) {
         say(status, SOURCE_DENIED, SOURCE_ACCESS_REVOKED,
@@ -225,4 +218,13 @@ void refusal_explain(struct source_status *status, nv_result failure, const stru
                 : "Look for NVRM lines in `sudo dmesg`, then reload the driver or reboot.");
         TEXT_FORMAT(status->detail, "NVIDIA's driver fails before it lists any GPU, with NVML error %u", failure);
     }
+}
+
+void refusal_explain(struct source_status *status, nv_result failure, const struct api *api, const struct bus *bus,
+                     const char *root)
+{
+    if (OS_THIS == OS_WINDOWS)
+        explain_on_windows(status, failure);
+    else
+        explain_on_linux(status, failure, api, bus, root);
 }

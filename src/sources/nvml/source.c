@@ -3,6 +3,7 @@
 
 #include "model/alloc.h"
 #include "model/text.h"
+#include "os/system.h"
 #include "sources/nvml/session.h"
 
 #include <math.h>
@@ -96,7 +97,10 @@ static void describe_driver(const struct session *session, size_t denied, struct
         TEXT_APPEND(status->detail, ", left to sleep");
     if (denied > 0) {
         TEXT_APPEND(status->detail, "; this user has no permission to open %zu of them", denied);
-        TEXT_COPY(status->remedy, "Join the group that owns /dev/nvidia0 and its siblings, or ask for those GPUs.");
+        TEXT_COPY(status->remedy,
+                  OS_THIS == OS_WINDOWS
+                      ? "Run gpuwhy as an administrator."
+                      : "Join the group that owns /dev/nvidia0 and its siblings, or ask for those GPUs.");
     }
 }
 

@@ -125,7 +125,7 @@ static void windows_close(void *self)
 }
 
 const struct source windows_source = {
-    .name = WDDM_DRIVER,
+    .name = SOURCE_NAME_WINDOWS,
     .open = windows_open,
     .survey = windows_survey,
     .read = windows_read,
