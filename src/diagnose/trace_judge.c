@@ -201,8 +201,9 @@ struct hint *trace_verdict_join(const struct trace_verdict *verdict, bool has_wo
     }
 
     const bool is_first = verdict->hint_count > 0 && hints[0].name == verdict->hints[0].name;
+    const bool has_nothing_to_say = report->status == STATUS_UNKNOWN || (report->status == STATUS_OK && !report->advice[0]);
 
-    if (is_first || (has_work && report->status == STATUS_UNKNOWN)) {
+    if (is_first || (has_work && has_nothing_to_say)) {
         report->status = verdict->status;
         TEXT_COPY(report->headline, verdict->headline);
         TEXT_COPY(report->advice, verdict->advice);
