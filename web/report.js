@@ -49,6 +49,8 @@ export function showReport(root, report, series) {
     timelineSection(spans, series.times, moment, choose),
     charts && section("Readings", charts.root),
     hintsSection(report),
+    // Those that came ready in the page, such as a trace's tables.
+    ...Array.from(root.querySelectorAll(":scope > section")),
     ...usageSections(story),
     gpusSection(report, isPeriod ? "GPUs: the main finding, and the last readings" : "GPUs"),
     processesSection(report.procs, isPeriod ? "Processes at the end" : "Processes"),

@@ -62,7 +62,7 @@ static int write_all(struct explanation *e, const struct report *report, const s
     struct buffer out = { 0 };
 
     if (e->html.path)
-        html_report(&e->html.pending, report, story);
+        html_report(&e->html.pending, report, story, "");
     if (!export_finish(&e->html))
         return EXIT_USAGE;
     if (e->options->json)
@@ -109,8 +109,10 @@ static int explain(const struct options *options)
         return EXIT_USAGE;
     e.teller = story_teller_new();
 
-    const int code = read_all(&e) ? conclude(&e) : EXIT_USAGE;
+    int code = EXIT_USAGE;
 
+    if (!explain_summary(e.period, options, &e.html, &code) && read_all(&e))
+        code = conclude(&e);
     export_close(&e.html);
     export_close(&e.csv);
     story_teller_free(e.teller);
@@ -121,12 +123,9 @@ static int explain(const struct options *options)
 int command_explain(const struct options *options)
 {
     struct options meant = *options;
-    int code = 0;
 
     if (options->compare)
         return explain_comparison(options);
-    if (explain_summary(options, &code))
-        return code;
     /* In `explain --csv FILE`, the only file that is named can only be the one to read. */
     if (options->argument_count == 0 && options->csv && !is_stdout(options->csv)) {
         meant.arguments = (const char **)&options->csv;

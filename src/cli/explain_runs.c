@@ -3,52 +3,38 @@
 #include "cli/commands.h"
 #include "cli/explain_trace.h"
 #include "cli/period.h"
+#include "diagnose/rules.h"
 #include "diagnose/story_teller.h"
 #include "formats/json_writer.h"
 #include "formats/run_changes.h"
 #include "formats/saved_run.h"
 #include "formats/story_text.h"
-#include "model/alloc.h"
-#include "os/file.h"
-#include "os/stream.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-enum { LARGEST_SUMMARY = 8 << 20 };
-
-/* NULL for any other file. A pipe is not looked into, since it can be read only once. */
-static json_t *load_summary(const char *path)
+/* NULL for any other file. */
+static json_t *load_summary(const struct period *period)
 {
-    struct os_file_info info;
+    const char *text = importer_summary(period_importer(period));
 
-    if (!os_describe_path(path, &info) || info.kind != OS_FILE_REGULAR || info.size > LARGEST_SUMMARY)
-        return NULL;
-
-    char *text = alloc_resized(NULL, (size_t)info.size + 1, 1);
-
-    os_read(text, (size_t)info.size + 1, "", "%s", path);
-
-    json_t *summary = saved_run_parse(text);
-
-    free(text);
-    return summary;
+    return text ? saved_run_parse(text) : NULL;
 }
 
-bool explain_summary(const struct options *options, int *code)
+bool explain_summary(const struct period *period, const struct options *options, struct export *html, int *code)
 {
-    json_t *summary = options->argument_count == 1 && !options->html && !options->csv && !options->from && !options->to
-                          ? load_summary(options->arguments[0])
-                          : NULL;
+    json_t *summary = options->csv || options->from || options->to ? NULL : load_summary(period);
     struct buffer out = { 0 };
 
     if (!summary)
         return false;
+    if (html->path)
+        saved_run_html(&html->pending, summary);
     if (options->json)
         saved_run_json(&out, summary);
-    else
+    else if (!html->path || !text_equal(html->path, "-"))
         saved_run_text(&out, summary);
-    *code = print_and_return(&out, (int)saved_status(summary));
+    *code = export_finish(html) ? print_and_return(&out, (int)saved_status(summary)) : EXIT_USAGE;
+    buffer_free(&out);
     json_decref(summary);
     return true;
 }
@@ -112,23 +98,22 @@ static json_t *tell_trace(struct importer *importer, struct options options)
 /* A summary, or else the report on any file that `explain` reads. On failure it says why on stderr. */
 static json_t *load_side(struct options options, size_t position)
 {
-    json_t *side = load_summary(options.arguments[position]);
-
     options.arguments += position;
     options.argument_count = 1;
 
     struct importer *traces = NULL;
-    struct period *period = side ? NULL : period_open_unless_traces(&options, &traces);
+    struct period *period = period_open_unless_traces(&options, &traces);
 
-    if (traces)
-        return tell_trace(traces, options);
-    if (period) {
-        struct story_teller *teller = story_teller_new();
+    if (!period)
+        return traces ? tell_trace(traces, options) : NULL;
 
+    struct story_teller *teller = story_teller_new();
+    json_t *side = load_summary(period);
+
+    if (!side)
         side = tell_period(period, teller);
-        story_teller_free(teller);
-        period_close(period);
-    }
+    story_teller_free(teller);
+    period_close(period);
     return side;
 }
 
@@ -140,7 +125,8 @@ int explain_comparison(const struct options *options)
         return fail_with("--compare prints text, or JSON with --json; it does not go with --html or --csv");
 
     json_t *a = load_side(*options, 0), *b = a ? load_side(*options, 1) : NULL;
-    const struct compared sides[2] = { { options->arguments[0], a }, { options->arguments[1], b } };
+    const struct compared sides[2] = { { options->arguments[0], a, rule_needs_trace },
+                                       { options->arguments[1], b, rule_needs_trace } };
     struct buffer out = { 0 };
 
     if (b)

@@ -74,25 +74,25 @@ static void describe_end(struct run *run, const struct os_job_end *end)
 
 static void sum_up(struct running *r, const struct report *whole)
 {
-    struct buffer text = { 0 }, members = { 0 };
+    /* The keeper sums up only after the watcher has failed, and must not risk the job's exit status on a trace. */
+    struct run_trace *tracing = r->watch.job ? r->tracing : NULL;
+    const struct traced_job *traced = run_trace_analyse(tracing, whole->snapshot, r->stacks);
+    struct run_extras extras = { 0 };
     struct report report;
     struct story story;
 
-    if (r->tracing && !r->watch.job)
+    if (r->tracing && !tracing)
         run_note(&r->run, "The trace was not written.");
     if (r->stacks && stacks_note(r->stacks)[0])
         run_note(&r->run, "%s", stacks_note(r->stacks));
-    run_teller_finish(r->teller, whole, &r->run, &report, &story);
-    /* The keeper sums up only after the watcher has failed, and must not risk the job's exit status on a trace. */
-    if (r->watch.job)
-        run_trace_finish(r->tracing, &r->run, r->stacks, &report, &text, &members);
+    run_teller_finish(r->teller, whole, traced, &r->run, &report, &story);
+    run_trace_finish(tracing, &r->run, &report, &extras);
     if (r->stacks && r->options.stacks) {
-        run_stacks_summary(r->stacks, &text, &members);
+        run_stacks_summary(r->stacks, &extras.text, &extras.members);
         stacks_folded(r->stacks, &r->output.stacks.pending);
     }
-    run_output_write(&r->output, &r->run, &report, &story, &text, &members);
-    buffer_free(&text);
-    buffer_free(&members);
+    run_output_write(&r->output, &r->run, &report, &story, &extras);
+    run_extras_free(&extras);
 }
 
 /* With no reading at all, there is still the job's time and its end to tell. */
@@ -202,7 +202,10 @@ static void watch(void *context, struct os_watch *job)
 
 static void tell_start_error(const char *program, int error)
 {
-    tell_user("%s: %s", program, error == ENOENT && !strchr(program, '/') ? "command not found" : strerror(error));
+    if (error == OS_NO_INTERPRETER)
+        tell_user("%s: the interpreter that it names was not found; check its #! line, and its line ends", program);
+    else
+        tell_user("%s: %s", program, error == ENOENT && !strchr(program, '/') ? "command not found" : strerror(error));
 }
 
 static struct os_job_end keep(struct running *r)
@@ -243,7 +246,7 @@ int command_run(const struct options *options)
     run_init(&r->run);
     describe_command(&r->run, options);
     run_output_prepare(&r->output, options);
-    r->tracing = run_trace_open(&r->options);
+    r->tracing = run_trace_open(&r->options, &r->output.trace);
 
     const struct os_job_end end = keep(r);
 

@@ -5,15 +5,22 @@
 #include "model/run.h"
 
 struct run_output {
-    struct export summary, html, stacks;
+    struct export summary, html, stacks, trace;
     bool json; /* on standard error, in place of text */
+};
+
+/* What --trace and --stacks add: paragraphs, JSON members without a comma in front, and sections of the page. */
+struct run_extras {
+    struct buffer text, members, sections;
 };
 
 /* Before the job starts. A file that cannot be written is told of now, and left out: the job runs all the same. */
 void run_output_prepare(struct run_output *output, const struct options *options);
 /* Whether any of it may go to standard output. */
 bool run_output_needs_stdout(const struct options *options);
-/* text and members are more for the summary: paragraphs, and JSON members without a comma in front. */
 void run_output_write(struct run_output *output, const struct run *run, const struct report *report,
-                      const struct story *story, const struct buffer *text, const struct buffer *members);
+                      const struct story *story, const struct run_extras *extras);
 void run_output_close(struct run_output *output);
+void run_extras_free(struct run_extras *extras);
+/* Whether a trace by this name is written with gzip. */
+bool run_output_is_compressed(const char *path);

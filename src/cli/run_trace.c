@@ -22,28 +22,27 @@ struct run_trace {
     const struct options *options;
     struct trace_session *session;
     const char **variables;
-    struct export file;
+    struct export *file;
 
     struct counter_reading *readings;
     size_t reading_count;
     double next_reading_ts, reading_interval;
+
+    struct trace *trace;
+    struct trace_figures figures;
+    size_t capture_notes; /* the figures' first; those that the analysis adds, it adds again when the file is read */
+    struct traced_job job;
+    bool has_holes;     /* a process was not traced, or not all the way */
     struct hint *hints; /* the report's */
 };
 
-static bool is_compressed(const char *path)
+struct run_trace *run_trace_open(const struct options *options, struct export *file)
 {
-    return strlen(path) >= 3 && text_equal(path + strlen(path) - 3, ".gz");
-}
-
-struct run_trace *run_trace_open(const struct options *options)
-{
-    static const struct options no_inputs;
-    struct run_trace tracing = { .options = options };
+    struct run_trace tracing = { .options = options, .file = file };
     char problem[TRACE_PROBLEM_SIZE];
     size_t count = 0;
 
-    if (!options->trace ||
-        !export_prepare(&tracing.file, options->trace, is_compressed(options->trace) ? "\x1f\x8b" : "{", &no_inputs))
+    if (!file->path)
         return NULL;
     tracing.session = trace_session_open(options->trace, problem);
     if (!tracing.session) {
@@ -136,21 +135,46 @@ static void note_troubles(const struct trace_process *processes, size_t count, s
     }
 }
 
-static struct trace *gather(struct run_trace *tracing, const struct snapshot *snapshot, struct trace_figures *figures)
+static void gather(struct run_trace *tracing, const struct snapshot *snapshot)
 {
-    struct trace *trace = trace_new();
     size_t count = 0;
     const struct trace_process *processes = trace_session_processes(tracing->session, &count);
 
+    tracing->trace = trace_new();
     for (size_t i = 0; i < count; i++) {
-        struct trace_owner *owner = trace_owner(trace, processes[i].pid);
+        struct trace_owner *owner = trace_owner(tracing->trace, processes[i].pid);
 
         if (owner)
             describe_owner(owner, &processes[i], snapshot);
-        trace_session_read(tracing->session, i, trace_add, trace);
+        trace_session_read(tracing->session, i, trace_add, tracing->trace);
+        tracing->has_holes |= processes[i].problem[0] != '\0';
+        tracing->job.cut_short |= !processes[i].finished;
     }
-    note_troubles(processes, count, figures);
-    return trace;
+    if (trace_session_is_gone(tracing->session)) {
+        tracing->has_holes = true;
+        trace_figures_note(&tracing->figures, "The trace is lost: its working folder, beside the file, was removed "
+                                              "during the run. Name a file in a folder that the job does not clear.");
+    } else {
+        note_troubles(processes, count, &tracing->figures);
+    }
+    tracing->capture_notes = tracing->figures.note_count;
+}
+
+const struct traced_job *run_trace_analyse(struct run_trace *tracing, const struct snapshot *snapshot,
+                                           const struct stacks *stacks)
+{
+    struct host_gaps gaps = { 0 };
+
+    if (!tracing)
+        return NULL;
+    gather(tracing, snapshot);
+    if (tracing->trace->record_count > MANY_RECORDS && !tracing->options->json)
+        tell_user("the job is over; its trace of %.0f million records takes a while to analyse and write",
+                  (double)tracing->trace->record_count / 1e6);
+    trace_analyse(tracing->trace, &tracing->figures, host_gaps_add, &gaps);
+    host_gaps_explain(&gaps, stacks, &tracing->figures);
+    tracing->job.figures = &tracing->figures;
+    return tracing->figures.gpu_count > 0 && !tracing->has_holes ? &tracing->job : NULL;
 }
 
 static struct episode episode_of(const struct hint *hint)
@@ -165,10 +189,17 @@ static struct episode episode_of(const struct hint *hint)
     return episode;
 }
 
-static bool write_file(struct run_trace *tracing, const struct trace *trace, struct trace_company company,
-                       const struct report *report, const struct trace_verdict *verdict)
+static bool write_file(struct run_trace *tracing, const struct run *run, const struct report *report,
+                       const struct trace_verdict *verdict)
 {
-    struct export *file = &tracing->file;
+    struct export *file = tracing->file;
+    struct trace_company company = { .start = run->started,
+                                     .end = run->started + run->wall_s,
+                                     .readings = tracing->readings,
+                                     .reading_count = tracing->reading_count,
+                                     .host_functions = &tracing->figures.host_functions,
+                                     .notes = tracing->figures.notes,
+                                     .note_count = tracing->capture_notes };
     struct episode *episodes = NULL;
 
     for (size_t i = 0; i < report->episode_count; i++)
@@ -177,7 +208,8 @@ static bool write_file(struct run_trace *tracing, const struct trace *trace, str
         *APPEND(episodes, company.episode_count) = episode_of(&verdict->hints[i]);
     company.episodes = episodes;
     file->fd = os_output_open(file->path, OS_OUTPUT_REPLACE);
-    file->error = file->fd < 0 ? errno : chrome_write(file->fd, is_compressed(file->path), trace, &company);
+    file->error =
+        file->fd < 0 ? errno : chrome_write(file->fd, run_output_is_compressed(file->path), tracing->trace, &company);
     free(episodes);
 
     const bool written = export_finish(file);
@@ -186,41 +218,23 @@ static bool write_file(struct run_trace *tracing, const struct trace *trace, str
     return written;
 }
 
-void run_trace_finish(struct run_trace *tracing, const struct run *run, const struct stacks *stacks,
-                      struct report *report, struct buffer *text, struct buffer *members)
+void run_trace_finish(struct run_trace *tracing, const struct run *run, struct report *report,
+                      struct run_extras *extras)
 {
     if (!tracing)
         return;
 
-    struct trace_figures figures = { 0 };
-    struct host_gaps gaps = { 0 };
-    struct trace *trace = gather(tracing, report->snapshot, &figures);
-    /* The notes that the analysis adds, it adds again when the file is read. */
-    struct trace_company company = { .start = run->started,
-                                     .end = run->started + run->wall_s,
-                                     .readings = tracing->readings,
-                                     .reading_count = tracing->reading_count,
-                                     .host_functions = &figures.host_functions,
-                                     .note_count = figures.note_count };
+    const struct trace_figures *figures = &tracing->figures;
+    const struct trace_verdict verdict = trace_judge(figures, &tracing->options->settings);
+    const bool written = write_file(tracing, run, report, &verdict);
 
-    if (trace->record_count > MANY_RECORDS && !tracing->options->json)
-        tell_user("the job is over; its trace of %.0f million records takes a while to analyse and write",
-                  (double)trace->record_count / 1e6);
-    trace_analyse(trace, &figures, host_gaps_add, &gaps);
-    host_gaps_explain(&gaps, stacks, &figures);
-    company.notes = figures.notes;
-
-    const struct trace_verdict verdict = trace_judge(&figures, &tracing->options->settings);
-    const bool written = write_file(tracing, trace, company, report, &verdict);
-
-    tracing->hints = trace_verdict_join(&verdict, figures.gpu_count > 0, report);
-    trace_text(text, &figures);
-    if (written && figures.gpu_count > 0)
-        buffer_text(text, "\nOpen the trace at ui.perfetto.dev, or read it again with `gpuwhy explain`.\n");
-    trace_json(members, &figures);
+    tracing->hints = trace_verdict_join(&verdict, figures->gpu_count > 0, report);
+    trace_text(&extras->text, figures);
+    if (written && figures->gpu_count > 0)
+        buffer_text(&extras->text, "\nOpen the trace at ui.perfetto.dev, or read it again with `gpuwhy explain`.\n");
+    trace_json(&extras->members, figures);
+    trace_html_sections(&extras->sections, figures);
     free(verdict.hints);
-    trace_figures_free(&figures);
-    trace_free(trace);
 }
 
 void run_trace_close(struct run_trace *tracing)
@@ -228,6 +242,9 @@ void run_trace_close(struct run_trace *tracing)
     if (!tracing)
         return;
     trace_session_close(tracing->session);
+    trace_figures_free(&tracing->figures);
+    if (tracing->trace)
+        trace_free(tracing->trace);
     free((void *)tracing->variables);
     free(tracing->readings);
     free(tracing->hints);

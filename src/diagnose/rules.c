@@ -17,6 +17,13 @@ int rule_find(const char *name)
     return -1;
 }
 
+bool rule_needs_trace(const char *name)
+{
+    const int rule = rule_find(name);
+
+    return rule >= 0 && rules[rule]->check_trace;
+}
+
 int rule_position(const struct rule *rule)
 {
     int position = 0;

@@ -74,4 +74,5 @@ extern const size_t rule_count, all_rule_count;
 
 /* The rule's position in the table, or -1. */
 int rule_find(const char *name);
+bool rule_needs_trace(const char *name);
 int rule_position(const struct rule *rule);

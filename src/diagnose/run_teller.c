@@ -224,8 +224,8 @@ static void choose_episodes(struct story *story, const struct story *node, const
     }
 }
 
-void run_teller_finish(struct run_teller *teller, const struct report *whole, struct run *run, struct report *report,
-                       struct story *story)
+void run_teller_finish(struct run_teller *teller, const struct report *whole, const struct traced_job *traced,
+                       struct run *run, struct report *report, struct story *story)
 {
     const struct story node = story_teller_finish(teller->node, whole);
     struct story *own = &teller->story;
@@ -243,6 +243,8 @@ void run_teller_finish(struct run_teller *teller, const struct report *whole, st
     choose_episodes(own, &node, report);
     report->episodes = own->episodes;
     report->episode_count = own->episode_count;
+    if (traced)
+        run_take_trace(run, own, traced);
     run_explain(run, own, report);
     run_judge(run, report);
 

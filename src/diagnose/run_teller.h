@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/run_kin.h"
-#include "model/run.h"
+#include "diagnose/run_traced.h"
 
 struct run_teller;
 
@@ -16,6 +16,7 @@ void run_teller_add(struct run_teller *teller, const struct report *report, doub
 /*
  * Call it once, with the report on the node's whole period. run arrives with its command and times, and gets the rest.
  * The report and the story are the job's alone. They hold for as long as the teller, whole and run do.
+ * traced is NULL unless a trace covers the job.
  */
-void run_teller_finish(struct run_teller *teller, const struct report *whole, struct run *run, struct report *report,
-                       struct story *story);
+void run_teller_finish(struct run_teller *teller, const struct report *whole, const struct traced_job *traced,
+                       struct run *run, struct report *report, struct story *story);

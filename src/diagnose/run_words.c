@@ -40,6 +40,24 @@ static const char *advice_for(const char *name, const struct report *report)
     return rule >= 0 ? rules[rule]->remedy : "";
 }
 
+static void note_doubts(struct run *run, const struct report *report)
+{
+    if (run->presumed && report->snapshot->origin != ORIGIN_DEMO)
+        run_note(run,
+                 "The driver named none of the job's processes, so the GPUs that were busy with no known owner "
+                 "are taken as its own. Their %s may include other jobs' work.",
+                 run->traced ? "memory and energy" : "figures");
+    if (run->traced)
+        return;
+    if (run->usage.unknown_s > 0)
+        run_note(run,
+                 "For %.1f GPU-seconds there was no reading of how busy the GPU was. They count as neither busy "
+                 "nor idle.",
+                 run->usage.unknown_s);
+    if (gpu_set_count(&run->gpus) > 0 && run->wall_s < SHORTEST_MEASURED_S)
+        run_note(run, "The job was so short that its GPU figures are rough: drivers average over as much as a second.");
+}
+
 void run_explain(struct run *run, const struct story *story, const struct report *report)
 {
     for (size_t i = 0; i < story->cause_count && run->cause_count < MAX_RUN_CAUSES; i++) {
@@ -52,16 +70,7 @@ void run_explain(struct run *run, const struct story *story, const struct report
         TEXT_COPY(cause->advice, advice_for(cause->name, report));
         run->cause_count++;
     }
-    if (run->presumed && report->snapshot->origin != ORIGIN_DEMO)
-        run_note(run, "The driver named none of the job's processes, so the GPUs that were busy with no known owner "
-                      "are taken as its own. Their figures may include other jobs' work.");
-    if (run->usage.unknown_s > 0)
-        run_note(run,
-                 "For %.1f GPU-seconds there was no reading of how busy the GPU was. They count as neither busy "
-                 "nor idle.",
-                 run->usage.unknown_s);
-    if (gpu_set_count(&run->gpus) > 0 && run->wall_s < SHORTEST_MEASURED_S)
-        run_note(run, "The job was so short that its GPU figures are rough: drivers average over as much as a second.");
+    note_doubts(run, report);
 }
 
 static void say_hint(struct report *report, const struct hint *hint)

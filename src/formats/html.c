@@ -146,27 +146,41 @@ static void write_tail(struct buffer *out, const char *own_script, const char *s
     buffer_printf(out, "%s();\n</script>\n</body>\n</html>\n", start);
 }
 
-void html_report(struct buffer *out, const struct report *report, const struct story *story)
-{
-    struct buffer part = { 0 };
+struct report_page {
+    const char *title, *text, *sections, *report_json, *series_json;
+};
 
-    html_head(out, report->headline);
+static void write_report_page(struct buffer *out, const struct report_page *page)
+{
+    html_head(out, page->title);
 
     /* Ticket systems and mail previews often run no scripts. They show the story as text. */
     buffer_text(out, "<body>\n<main id=\"page\"><pre>");
-    story_text(&part, report, story);
-    html_escaped(out, part.bytes);
-    buffer_text(out, "</pre></main>\n");
-
-    part.length = 0;
-    story_json(&part, report, story);
-    write_data(out, "report", part.bytes);
-    part.length = 0;
-    charts_json(&part, story);
-    write_data(out, "series", part.bytes);
-    buffer_free(&part);
-
+    html_escaped(out, page->text);
+    buffer_printf(out, "</pre>%s</main>\n", page->sections);
+    write_data(out, "report", page->report_json);
+    write_data(out, "series", page->series_json);
     write_tail(out, (const char *)web_report_script, "showEmbeddedReport");
+}
+
+void html_report(struct buffer *out, const struct report *report, const struct story *story, const char *sections)
+{
+    struct buffer text = { 0 }, json = { 0 }, series = { 0 };
+
+    story_text(&text, report, story);
+    story_json(&json, report, story);
+    charts_json(&series, story);
+    write_report_page(out, &(struct report_page){ report->headline, text.bytes, sections, json.bytes, series.bytes });
+    buffer_free(&text);
+    buffer_free(&json);
+    buffer_free(&series);
+}
+
+void html_saved_report(struct buffer *out, const char *title, const char *json, const char *sections)
+{
+    static const char no_series[] = "{\"times\":[],\"episode_times\":[],\"charts\":[]}";
+
+    write_report_page(out, &(struct report_page){ title, "", sections, json, no_series });
 }
 
 void html_agent_page(struct buffer *out)

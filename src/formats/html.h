@@ -6,7 +6,10 @@
 
 struct story;
 
-void html_report(struct buffer *out, const struct report *report, const struct story *story);
+/* sections is markup that follows the findings; it may be empty. */
+void html_report(struct buffer *out, const struct report *report, const struct story *story, const char *sections);
+/* The same without charts, from the JSON of a report and its story. */
+void html_saved_report(struct buffer *out, const char *title, const char *json, const char *sections);
 
 /* Holds no data: it asks the agent that served it, by relative URLs. */
 void html_agent_page(struct buffer *out);

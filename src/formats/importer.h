@@ -40,6 +40,9 @@ bool importer_has_only_traces(const struct importer *importer);
 /* The file holds until the next call. */
 bool importer_next_trace(struct importer *importer, struct trace_file *file);
 
+/* Before the first read: the text of the only record of the only file, if `run` may have saved it; else NULL. */
+const char *importer_summary(const struct importer *importer);
+
 /* The share of the bytes that has been read, from 0 to 1; NaN for a pipe. */
 double importer_progress(const struct importer *importer);
 /* Whether the files say when they were taken. If not, the snapshots' times are only good for their order. */

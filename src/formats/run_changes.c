@@ -179,6 +179,17 @@ static size_t gpu_count(const json_t *report)
     return json_array_size(saved_value(report, "story.by_gpu"));
 }
 
+/* A job can be run with --trace and yet leave none. */
+static bool has_trace(const json_t *report)
+{
+    return json_array_size(saved_value(report, "trace.gpus")) > 0;
+}
+
+static bool is_timed_by_trace(const json_t *report)
+{
+    return json_is_true(saved_value(report, "run.times_from_trace"));
+}
+
 static void add_notes(struct run_changes *c)
 {
     const json_t *a = c->sides[0].report, *b = c->sides[1].report;
@@ -191,8 +202,9 @@ static void add_notes(struct run_changes *c)
             "node's, and a trace only the time in which CUDA was in use.";
     if (gpu_count(a) != gpu_count(b) && gpu_count(a) > 0 && gpu_count(b) > 0)
         c->notes[c->note_count++] = "The two have different numbers of GPUs, over which times and energy are summed.";
-    if (!saved_value(a, "trace") != !saved_value(b, "trace"))
-        c->notes[c->note_count++] = "Only one of the two was traced, which slows a job a little.";
+    if (has_trace(a) != has_trace(b))
+        c->notes[c->note_count++] =
+            "Only one of the two was traced, which slows a job a little and measures busy time more strictly.";
 }
 
 struct run_changes run_changes_of(const struct compared sides[2])
@@ -212,9 +224,11 @@ struct run_changes run_changes_of(const struct compared sides[2])
         causes[side] = isnan(c.lists[LIST_FIGURES].items[IDLE].value[side])
                            ? NULL
                            : saved_value(report, kind_of(report) == SUMMARY ? "run.idle_by_cause" : "story.by_cause");
-        gaps[side] = saved_value(report, "trace.idle_by_cause");
+        gaps[side] = has_trace(report) ? saved_value(report, "trace.idle_by_cause") : NULL;
     }
-    read_causes(&c.lists[LIST_CAUSES], causes);
+    /* The rules and a trace have other names for the same idle time. */
+    if (is_timed_by_trace(sides[0].report) == is_timed_by_trace(sides[1].report))
+        read_causes(&c.lists[LIST_CAUSES], causes);
     read_causes(&c.lists[LIST_GAPS], gaps);
     say_headline(&c);
     add_notes(&c);
@@ -227,13 +241,19 @@ void run_changes_free(struct run_changes *c)
         free(c->lists[i].items);
 }
 
+static bool could_have_found(const struct compared *side, const char *rule)
+{
+    return saved_status(side->report) != STATUS_UNKNOWN &&
+           (side->needs_trace(rule) ? has_trace(side->report) : kind_of(side->report) != TRACE);
+}
+
 const json_t *run_changes_hint(const struct compared sides[2], int side, size_t position)
 {
     const json_t *own = saved_value(sides[side].report, "hints"), *other = saved_value(sides[!side].report, "hints");
     const char *name = saved_text(json_array_get(own, position), "name");
 
     /* What could not be judged may have had it too. */
-    if (saved_status(sides[!side].report) == STATUS_UNKNOWN)
+    if (!could_have_found(&sides[!side], name))
         return NULL;
     for (size_t i = 0; i < json_array_size(other); i++)
         if (text_equal(name, saved_text(json_array_get(other, i), "name")))

@@ -8,6 +8,7 @@
 struct compared {
     const char *path;
     const json_t *report; /* a run's summary, or a report with its story or its trace */
+    bool (*needs_trace)(const char *rule);
 };
 
 enum change_unit { IN_SECONDS, IN_MILLISECONDS, IN_PERCENT, IN_MEBIBYTES, IN_JOULES };

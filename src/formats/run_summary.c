@@ -3,6 +3,7 @@
 #include "formats/json_writer.h"
 #include "formats/plain.h"
 #include "formats/story_text.h"
+#include "model/trace_figures.h"
 
 #include <math.h>
 
@@ -43,8 +44,9 @@ static void write_gpu_time(struct buffer *out, const struct run *run)
         buffer_text(out, "  GPU busy    -\n  GPU idle    -\n");
         return;
     }
-    buffer_printf(out, "  GPU busy    %-10s %3.0f%%  %s %s%s\n", run_time_words(run->usage.busy_s).text, busy_pct,
-                  count > 1 ? "summed over GPUs" : "on GPU", gpus, gpu_set_count(&run->shared) ? ", shared" : "");
+    buffer_printf(out, "  GPU busy    %-10s %3.0f%%  %s %s%s%s\n", run_time_words(run->usage.busy_s).text, busy_pct,
+                  count > 1 ? "summed over GPUs" : "on GPU", gpus, gpu_set_count(&run->shared) ? ", shared" : "",
+                  run->traced ? ", by the trace" : "");
     buffer_printf(out, "  GPU idle    %-10s %3.0f%%\n", run_time_words(run->usage.idle_s).text, 100 - rint(busy_pct));
     if (run->usage.unknown_s > 0)
         buffer_printf(out, "  not read    %s\n", run_time_words(run->usage.unknown_s).text);
@@ -70,6 +72,14 @@ static bool is_hinted(const struct report *report, const char *name)
     return false;
 }
 
+static const char *cause_words(const char *name)
+{
+    for (enum gap_cause cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+        if (text_equal(name, gap_causes[cause].name))
+            return gap_causes[cause].words;
+    return text_equal(name, CAUSE_NO_FAULT) ? "no fault found" : name;
+}
+
 static void write_causes(struct buffer *out, const struct run *run, const struct report *report)
 {
     if (run->cause_count > 0)
@@ -79,8 +89,7 @@ static void write_causes(struct buffer *out, const struct run *run, const struct
 
         if (pct < 0.5 && cause > run->causes)
             break;
-        buffer_printf(out, "  %-10s %3.0f%%  %s\n", run_time_words(cause->idle_s).text, pct,
-                      text_equal(cause->name, CAUSE_NO_FAULT) ? "no fault found" : cause->name);
+        buffer_printf(out, "  %-10s %3.0f%%  %s\n", run_time_words(cause->idle_s).text, pct, cause_words(cause->name));
         if (pct >= NOTABLE_PCT && cause->advice[0] && !is_hinted(report, cause->name))
             buffer_paragraph(out, "                   ", cause->advice, PLAIN_WIDTH);
     }
@@ -131,6 +140,7 @@ void run_json(struct buffer *out, const struct run *run)
     put_gpu_set(out, "gpus", &run->gpus);
     put_gpu_set(out, "shared_gpus", &run->shared);
     put_bool(out, "gpus_presumed", run->presumed);
+    put_bool(out, "times_from_trace", run->traced);
     put_number(out, "busy_gpu_s", is_known ? run->usage.busy_s : NAN, 3);
     put_number(out, "idle_gpu_s", is_known ? run->usage.idle_s : NAN, 3);
     put_number(out, "unknown_gpu_s", gpu_set_count(&run->gpus) ? run->usage.unknown_s : NAN, 3);

@@ -1,5 +1,6 @@
 #include "formats/saved_run.h"
 
+#include "formats/html.h"
 #include "formats/plain.h"
 #include "formats/run_summary.h"
 #include "model/alloc.h"
@@ -57,8 +58,7 @@ double saved_step_s(const json_t *report)
 
 json_t *saved_run_parse(const char *text)
 {
-    /* Most files are none, and some are long. */
-    json_t *summary = strstr(text, "\"run\"") && strstr(text, "\"exit_code\"") ? json_loads(text, 0, NULL) : NULL;
+    json_t *summary = json_loads(text, 0, NULL);
 
     if (saved_value(summary, "run.exit_code") && saved_value(summary, "verdict"))
         return summary;
@@ -101,6 +101,7 @@ static void read_run(struct run *run, const json_t *saved)
     run->system_s = saved_number(saved, "cpu_system_s");
     run->usage = (struct usage){ saved_number(saved, "busy_gpu_s"), saved_number(saved, "idle_gpu_s"),
                                  saved_number(saved, "unknown_gpu_s"), saved_number(saved, "energy_j") };
+    run->traced = json_is_true(saved_value(saved, "times_from_trace"));
     run->peak_vram_mb = saved_number(saved, "peak_vram_mb");
     read_gpus(&run->gpus, saved_value(saved, "gpus"));
     read_gpus(&run->shared, saved_value(saved, "shared_gpus"));
@@ -189,4 +190,21 @@ void saved_run_text(struct buffer *out, const json_t *summary)
     free(hints);
     free(run);
     snapshot_release(texts);
+}
+
+void saved_run_html(struct buffer *out, const json_t *summary)
+{
+    struct buffer text = { 0 }, json = { 0 }, sections = { 0 };
+    char headline[sizeof((struct report *)0)->headline];
+
+    TEXT_COPY(headline, saved_text(summary, "verdict.headline"));
+    saved_run_text(&text, summary);
+    saved_run_json(&json, summary);
+    buffer_text(&sections, "<section><h2>The run's summary</h2><pre class=\"card scrolls\">");
+    html_escaped(&sections, text.bytes);
+    buffer_text(&sections, "</pre></section>\n");
+    html_saved_report(out, headline, json.bytes, sections.bytes);
+    buffer_free(&text);
+    buffer_free(&json);
+    buffer_free(&sections);
 }

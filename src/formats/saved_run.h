@@ -10,6 +10,8 @@
 json_t *saved_run_parse(const char *text);
 /* As `run` printed it. */
 void saved_run_text(struct buffer *out, const json_t *summary);
+/* A page. It has no charts, as a summary keeps no readings but the last. */
+void saved_run_html(struct buffer *out, const json_t *summary);
 /* On one line. */
 void saved_run_json(struct buffer *out, const json_t *summary);
 

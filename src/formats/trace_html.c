@@ -133,6 +133,32 @@ static void write_tallies(struct buffer *out, const char *title, const struct ta
     close_table(out);
 }
 
+static void write_tables(struct buffer *out, const struct trace_figures *figures)
+{
+    if (figures->gpu_count > 0)
+        write_gpus(out, figures);
+    write_tallies(out, "Top kernels", &figures->kernels);
+    write_tallies(out, "Top copies and memsets", &figures->copies);
+    write_tallies(out, "Ranges in which the GPU waited for the host", &figures->host_ranges);
+    write_tallies(out, "Operators in which the GPU waited for the host", &figures->host_operations);
+    write_tallies(out, "What its threads ran while the GPU waited", &figures->host_functions);
+    if (figures->note_count == 0)
+        return;
+    buffer_text(out, "<section><h2>Notes on the trace</h2>");
+    for (size_t i = 0; i < figures->note_count; i++)
+        write_element(out, "p", "muted", figures->notes[i]);
+    buffer_text(out, "</section>\n");
+}
+
+void trace_html_sections(struct buffer *out, const struct trace_figures *figures)
+{
+    const struct gpu_figures total = trace_figures_total(figures);
+
+    if (total.loop_s > 0)
+        write_loop(out, &total);
+    write_tables(out, figures);
+}
+
 void trace_html(struct buffer *out, const struct report *report, const struct trace_figures *figures)
 {
     const struct gpu_figures total = trace_figures_total(figures);
@@ -146,14 +172,6 @@ void trace_html(struct buffer *out, const struct report *report, const struct tr
         write_loop(out, &total);
     if (report->hint_count > 0)
         write_hints(out, report);
-    if (figures->gpu_count > 0)
-        write_gpus(out, figures);
-    write_tallies(out, "Top kernels", &figures->kernels);
-    write_tallies(out, "Top copies and memsets", &figures->copies);
-    write_tallies(out, "Ranges in which the GPU waited for the host", &figures->host_ranges);
-    write_tallies(out, "Operators in which the GPU waited for the host", &figures->host_operations);
-    write_tallies(out, "What its threads ran while the GPU waited", &figures->host_functions);
-    for (size_t i = 0; i < figures->note_count; i++)
-        write_element(out, "p", "muted", figures->notes[i]);
+    write_tables(out, figures);
     buffer_text(out, "</main>\n</body>\n</html>\n");
 }

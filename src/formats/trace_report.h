@@ -11,6 +11,8 @@ void trace_text(struct buffer *out, const struct trace_figures *figures);
 void trace_json(struct buffer *out, const struct trace_figures *figures);
 /* A page with the report's verdict and hints, and the figures. */
 void trace_html(struct buffer *out, const struct report *report, const struct trace_figures *figures);
+/* The figures alone, for another page. */
+void trace_html_sections(struct buffer *out, const struct trace_figures *figures);
 
 /* What the text and the page share. */
 

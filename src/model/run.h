@@ -31,6 +31,7 @@ struct run {
     struct gpu_set gpus;
     struct gpu_set shared; /* those of them on which another job computed meanwhile */
     bool presumed;         /* the driver did not name the job's processes, so its GPUs are a guess */
+    bool traced;           /* busy and idle time come from a trace, and not from the driver */
     struct usage usage;
     double peak_vram_mb;
     struct run_cause causes[MAX_RUN_CAUSES]; /* the most idle time first */

@@ -9,8 +9,11 @@
 /* The name of a helper of the keeper's. It is the keeper's child, but no part of the job. */
 #define OS_WITNESS_NAME "job-signals"
 
+/* A start error: the file is there, but not the interpreter or the loader that it names. */
+enum { OS_NO_INTERPRETER = -1 };
+
 struct os_job_end {
-    int start_error; /* errno, when the command could not be started; else 0 */
+    int start_error; /* errno or OS_NO_INTERPRETER, when the command could not be started; else 0 */
     int code;        /* as a shell gives it: 128 more than the signal, 127 for not found, 126 for cannot be run */
     int signal;      /* that killed it, or 0 */
     double started;  /* wall time */

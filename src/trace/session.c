@@ -185,6 +185,11 @@ void trace_session_read(const struct trace_session *session, size_t position, tr
     spool_reader_finish(reader);
 }
 
+bool trace_session_is_gone(const struct trace_session *session)
+{
+    return !os_exists("", "%s", session->folder);
+}
+
 void trace_session_close(struct trace_session *session)
 {
     if (!session)
@@ -221,6 +226,12 @@ const struct trace_process *trace_session_processes(struct trace_session *sessio
 void trace_session_read(const struct trace_session *session, size_t position, trace_listener *listener, void *context)
 {
     (void)session, (void)position, (void)listener, (void)context;
+}
+
+bool trace_session_is_gone(const struct trace_session *session)
+{
+    (void)session;
+    return false;
 }
 
 void trace_session_close(struct trace_session *session)

@@ -33,5 +33,7 @@ const struct trace_variable *trace_session_variables(const struct trace_session 
 const struct trace_process *trace_session_processes(struct trace_session *session, size_t *count);
 /* Gives the events of the process at that position, the same each time, in bounded memory. */
 void trace_session_read(const struct trace_session *session, size_t position, trace_listener *listener, void *context);
+/* Whether its folder was removed, as by a job that clears the place of its outputs. */
+bool trace_session_is_gone(const struct trace_session *session);
 /* Removes the folder. Accepts NULL. */
 void trace_session_close(struct trace_session *session);

@@ -96,3 +96,12 @@ def test_the_page_needs_neither_scripts_nor_the_network(tmp_path):
     page = write_page(tmp_path, overheating())
     assert "confirmed-throttle" in re.search("<pre>(.*)</pre>", page, re.S)[1]
     assert "default-src 'none'" in page and "<img" not in page and "<link" not in page
+
+
+def test_a_saved_summary_makes_a_page_about_its_run(tmp_path):
+    product.run("run", "--summary", tmp_path / "summary.json", "--demo=healthy", "sh", "-c", "sleep 1", MARKUP)
+    summary = (tmp_path / "summary.json").read_text()
+    seen = look_at(tmp_path, write_page(tmp_path, summary))
+    assert (seen["errors"], seen["images"], seen["overflow"] <= 0) == ([], 0, True)
+    assert seen["headline"] == json.loads(summary)["verdict"]["headline"]
+    assert "wall time" in seen["text"] and "</script><img" in seen["text"]

@@ -87,15 +87,35 @@ def test_no_command_is_a_usage_error():
     assert result.returncode == 3 and "needs a command" in result.stderr
 
 
+def executable(path, content):
+    path.write_bytes(content)
+    path.chmod(0o755)
+
+
+def test_the_command_is_found_as_in_a_shell(tmp_path):
+    (tmp_path / "first" / "script").mkdir(parents=True)
+    executable(tmp_path / "script", b'echo "$1"; exit 4')
+    result = shell("PATH=first:/nowhere: $RUN script word", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (4, b"word\n")
+
+
 def test_a_command_that_cannot_start_exits_as_in_a_shell(tmp_path):
     (tmp_path / "plain").write_text("true")
+    executable(tmp_path / "foreign", b"\x7fELF\2\1\1\0\0\0\nexit 0\n")
+    executable(tmp_path / "dos", b"#!/bin/sh\r\ntrue\r\n")
     for command, code, words in [
         ("no-such-program", 127, "command not found"),
         (tmp_path / "missing", 127, "No such file"),
         (tmp_path / "plain", 126, "Permission denied"),
         (tmp_path, 126, "Permission denied"),
+        ("plain", 126, "Permission denied"),
+        (tmp_path / "foreign", 126, "Exec format error"),
+        ("foreign", 126, "Exec format error"),
+        (tmp_path / "dos", 127, "#! line"),
+        ("dos", 127, "#! line"),
+        ("", 127, "command not found"),
     ]:
-        result = product.run("run", "--", command)
+        result = product.run("run", "--", command, env={"PATH": f"{tmp_path}:/bin"})
         assert result.returncode == code and words in result.stderr and len(result.stderr.splitlines()) == 1
     assert "wall time" in product.run("run", "sh", "-c", "exit 127").stderr
 
@@ -239,11 +259,21 @@ def test_an_unwritable_output_is_told_of_and_changes_nothing_else(option, path):
     assert result.returncode == 5 and path in result.stderr and "wall time" in result.stderr
 
 
-def test_a_file_of_another_kind_is_not_overwritten(tmp_path):
-    (tmp_path / "train.py").write_text("import torch\n")
-    result = product.run("run", "--summary", tmp_path / "train.py", "true")
+@pytest.mark.parametrize("option", ["--summary", "--html", "--stacks", "--trace"])
+def test_a_file_of_another_kind_is_not_overwritten_but_its_own_is(option, tmp_path):
+    (tmp_path / "train.py").write_text("import os; import torch\n")
+    result = product.run("run", option, tmp_path / "train.py", "true")
     assert result.returncode == 0 and "not overwritten" in result.stderr
-    assert (tmp_path / "train.py").read_text() == "import torch\n"
+    assert (tmp_path / "train.py").read_text() == "import os; import torch\n"
+    for _ in range(2):
+        assert "not overwritten" not in product.run("run", option, tmp_path / "own", "sleep", "0.4").stderr
+        assert (tmp_path / "own").stat().st_size > 0
+
+
+def test_a_file_that_is_named_twice_takes_one_output(tmp_path):
+    result = shell("$RUN --summary out --html ./out sh -c 'exit 6'", cwd=tmp_path)
+    assert result.returncode == 6 and b"--html is left out, as --summary writes" in result.stderr
+    assert json.loads((tmp_path / "out").read_text())["run"]["exit_code"] == 6
 
 
 def test_a_broken_stderr_changes_nothing(tmp_path):

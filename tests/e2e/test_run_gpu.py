@@ -1,5 +1,6 @@
 """What `gpuwhy run` charges to a job, and what `explain` makes of its files."""
 
+import gzip
 import json
 import os
 import signal
@@ -218,6 +219,24 @@ def test_explain_gives_back_what_run_said(runs):
     assert product.report("explain", hot.path) == hot.summary
     assert "confirmed-throttle" in product.alarms(product.report("explain", hot.path.with_suffix(".zst")))
     assert "confirmed-throttle" in hot.path.with_suffix(".html").read_text()
+
+
+@pytest.mark.parametrize("form", [bytes, gzip.compress, lambda text: json.dumps(json.loads(text), indent=2).encode()])
+def test_a_summary_may_come_through_a_pipe(runs, form):
+    hot, quick = runs
+
+    def piped(*words):
+        command, text = [product.GPUWHY, "explain", "--json", *words], form(hot.path.read_bytes())
+        return json.loads(subprocess.run(command, input=text, env=product.environment(), capture_output=True).stdout)
+
+    assert piped("-") == hot.summary
+    by_name = product.report("explain", "--compare", hot.path, quick.path)
+    assert piped("--compare", "-", quick.path)["figures"] == by_name["figures"]
+
+
+def test_two_summaries_in_one_file_are_not_taken_for_the_first(runs, path):
+    path.write_text(runs[0].path.read_text() + runs[1].path.read_text())
+    assert product.report("explain", path)["story"]["samples"] == 2
 
 
 @pytest.mark.parametrize("suffixes", [(".json", ".json"), (".zst", ".zst"), (".json", ".zst")])

@@ -3,6 +3,7 @@
 import gzip
 import json
 import resource
+import shlex
 import subprocess
 import sys
 from collections import defaultdict
@@ -135,6 +136,106 @@ def test_dropped_records_are_said_aloud_and_are_not_idle_time(job):
     assert traced.trace["unknown_s"] == pytest.approx(0.3, 0.01) and traced.summary["hints"] == []
     assert traced.trace["idle_by_cause"]["host"]["idle_s"] == 0
     traced.assert_reads_back()
+
+
+def starved_job(folder, host_us=7992):
+    """It works for 2 ms in each of 100 steps, after 0.3 s without the GPU."""
+    job = cuda.Job(folder)
+    p = job.process()
+    p.host(300_000)
+    with p.repeat(100):
+        p.kernel("forward", 2000)
+        p.sync()
+        p.host(host_us)
+    return job
+
+
+def idle_causes(run):
+    return {cause["name"]: cause["idle_gpu_s"] for cause in run["idle_by_cause"]}
+
+
+@pytest.mark.parametrize("with_driver", [False, True])
+def test_the_jobs_busy_and_idle_time_come_from_the_trace(with_driver, tmp_path):
+    driver = Driver(tmp_path / "nvml", count=1)
+    driver.gpus[0].busy(90)
+    traced = Traced(starved_job(tmp_path), env=driver.env if with_driver else {}, real_time=True)
+    run, causes = traced.summary["run"], idle_causes(traced.summary["run"])
+    assert run["times_from_trace"] and (run["gpus"], run["busy_gpu_s"], run["unknown_gpu_s"]) == ([0], 0.2, 0)
+    assert run["idle_gpu_s"] == pytest.approx(run["wall_s"] - 0.2, abs=0.002)
+    assert sum(causes.values()) == pytest.approx(run["idle_gpu_s"], abs=0.005)
+    assert causes["host"] == pytest.approx(0.79, abs=0.01) and causes["start-up"] >= 0.3
+    assert traced.summary["story"]["busy_gpu_s"] == 0.2
+    for text in traced.result.stderr, product.run("explain", tmp_path / "summary.json").stdout:
+        assert "on GPU 0, by the trace" in text
+
+
+def test_processes_that_share_a_gpu_fill_each_others_gaps(job):
+    for offset_us in 0, 5000:
+        p = job.process()
+        p.host(offset_us)
+        with p.repeat(100):
+            timelines.starved(p)
+    run = Traced(job, real_time=True).summary["run"]
+    assert run["busy_gpu_s"] == 0.4 and run["idle_gpu_s"] == pytest.approx(run["wall_s"] - 0.4, abs=0.002)
+
+
+def run_in_shell(job, script, *options, env=None):
+    """The script finds the job's command in "$@"."""
+    words = ["--trace", job.folder / "out" / "trace.json", *options, "--", "sh", "-c", script, "sh", *job.command()]
+    (job.folder / "out").mkdir()
+    return json.loads(product.run("run", "--json", *words, env={**job.env, **(env or {})}).stderr.splitlines()[-1])
+
+
+def test_the_time_after_the_last_record_of_a_killed_process_is_unknown(job):
+    p = job.process()
+    with p.repeat(20):
+        timelines.starved(p)
+    p.host(60e6)
+    run = run_in_shell(job, 'timeout -s KILL 1.5 "$@"; sleep 0.5')["run"]
+    assert run["times_from_trace"] and run["unknown_gpu_s"] >= 1 and "wind-down" not in idle_causes(run)
+
+
+def test_a_gpu_that_the_job_holds_without_work_is_not_forgotten(tmp_path):
+    job, driver = starved_job(tmp_path), Driver(tmp_path / "nvml", count=2)
+    words = ["run", "--json", "--trace", tmp_path / "trace.json", "sh", "-c", 'echo $$; read line; exec "$@"', "sh"]
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    env = product.environment({**job.env, **driver.env})
+    with subprocess.Popen([product.GPUWHY, *words, *job.command()], env=env, **pipes) as keeper:
+        pid = int(keeper.stdout.readline())
+        for gpu in driver.gpus:
+            gpu.add_process(pid, vram_mb=1024)
+        run = json.loads(keeper.communicate("\n", timeout=60)[1])["run"]
+    assert run["gpus"] == [0, 1] and not run["times_from_trace"] and "the driver's" in run["notes"][0]
+
+
+def test_a_job_that_clears_the_traces_folder_is_told_what_became_of_it(tmp_path):
+    out = shlex.quote(str(tmp_path / "out"))
+    summary = run_in_shell(starved_job(tmp_path), f'rm -r {out}; mkdir {out}; "$@"')
+    assert "was removed during the run" in summary["trace"]["notes"][0] and summary["run"]["busy_gpu_s"] is None
+
+
+def test_the_page_holds_the_traces_tables(tmp_path):
+    run_in_shell(starved_job(tmp_path), '"$@"', "--html", tmp_path / "page.html")
+    tables = (tmp_path / "page.html").read_text().partition("</pre>")[2].partition("</main>")[0]
+    assert "Top kernels" in tables and "forward" in tables
+
+
+def test_compare_takes_the_summaries_of_traced_runs(tmp_path):
+    for name, host_us in ("a", 7992), ("b", 92):
+        Traced(starved_job(tmp_path / name, host_us), real_time=True)
+    a, b, plain = tmp_path / "a/summary.json", tmp_path / "b/summary.json", tmp_path / "plain.json"
+    compared = product.report("explain", "--compare", a, b)
+    figures = {figure["name"]: (figure["a"], figure["b"]) for figure in compared["figures"]}
+    assert figures["step_ms"] == (10, 2.1) and figures["busy_gpu_s"] == (0.2, 0.2)
+    assert compared["headline"].startswith("B's steps took 79% less time") and compared["notes"] == []
+    assert compared["hints_gone"] == ["host-bound"]
+    for causes in compared["idle_by_cause"], compared["gaps_by_cause"]:
+        assert {cause["name"]: cause["change"] for cause in causes}["host"] == pytest.approx(-0.79, abs=0.01)
+
+    product.run("run", "--summary", plain, "--demo=healthy", "sleep", "1")
+    mixed = product.report("explain", "--compare", a, plain)
+    assert mixed["idle_by_cause"] == [] and "Only one of the two was traced" in mixed["notes"][-1]
+    assert mixed["hints_gone"] == []
 
 
 def test_a_job_without_cuda_is_told_so(tmp_path):

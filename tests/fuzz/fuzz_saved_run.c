@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "diagnose/rules.h"
 #include "formats/run_changes.h"
 #include "formats/saved_run.h"
 
@@ -20,7 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     struct buffer out = { 0 };
 
     for (int i = 0; summary && i < 2; i++) {
-        const struct compared sides[2] = { { "a", i ? summary : empty }, { "b", summary } };
+        const struct compared sides[2] = { { "a", i ? summary : empty, rule_needs_trace },
+                                           { "b", summary, rule_needs_trace } };
 
         saved_run_text(&out, summary);
         run_changes_text(&out, sides);

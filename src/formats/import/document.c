@@ -45,6 +45,7 @@ void document_free(struct document *document)
 {
     free_readers(document);
     sheet_free(&document->sheet);
+    free(document->summary);
     free(document);
 }
 
@@ -69,10 +70,18 @@ static void take_recorded(struct document *document, const struct line *line)
     }
 }
 
+static void note_summary(struct document *document, const struct line *line)
+{
+    free(document->summary);
+    document->summary =
+        document->records++ == 0 && strstr(line->text, "\"exit_code\"") ? alloc_string(line->text) : NULL;
+}
+
 static void take_record(struct document *document, const struct line *line)
 {
     struct sheet *sheet = &document->sheet;
 
+    note_summary(document, line);
     if (document->is_recording || (!sheet->latest && recording_recognize(line->text, line->length)))
         take_recorded(document, line);
     else if (!json_is_within_limits(sheet, line))

@@ -26,6 +26,8 @@ struct document {
     bool looks_headerless;
     size_t bytes_passed; /* before anything was recognised */
     struct coverage coverage;
+    size_t records;
+    char *summary; /* the text of its only record, if that looks like what `run` saves */
 };
 
 /* Its log's events go to `events`. `written` is when the file was, or else now. */

@@ -349,6 +349,11 @@ bool importer_next_trace(struct importer *importer, struct trace_file *file)
     return false;
 }
 
+const char *importer_summary(const struct importer *importer)
+{
+    return importer->stream_count == 1 && importer->streams->document ? importer->streams->document->summary : NULL;
+}
+
 double importer_progress(const struct importer *importer)
 {
     double read = 0, total = 0;

@@ -3,6 +3,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lineage.h"
+#include "os/posix/exec.h"
 #include "os/posix/relay.h"
 #include "os/stream.h"
 
@@ -60,7 +61,7 @@ static void let_go_of_streams(const struct os_job *job)
 
 static int code_of_error(int error)
 {
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return error == ENOENT || error == OS_NO_INTERPRETER ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 /* The job waits for a byte on its line, and answers only when it cannot be started. */
@@ -83,9 +84,8 @@ static struct child start_job(const struct os_job *job)
     sigprocmask(SIG_SETMASK, &mask, NULL);
     for (const char *const *variable = job->variables; variable && *variable; variable += 2)
         setenv(variable[0], variable[1], true);
-    execvp(job->words[0], (char *const *)job->words);
 
-    const int error = errno;
+    const int error = exec_as_a_shell(job->words);
 
     line_send(child.line, &error, sizeof error);
     _exit(code_of_error(error));
