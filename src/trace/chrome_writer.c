@@ -66,9 +66,15 @@ static struct buffer *open_event(struct writer *w, const char *phase, double pid
     return out;
 }
 
+/* Perfetto multiplies by 1000 and cuts. Where that would lose a nanosecond, and so drop a slice, a fifth is added. */
 static void put_micros(struct buffer *out, const char *key, int64_t nanoseconds)
 {
-    put_number(out, key, (double)nanoseconds / 1000, 3);
+    const double micros = (double)nanoseconds / 1000;
+
+    if ((int64_t)(micros * 1000) < nanoseconds)
+        put_number(out, key, micros + 0.0002, 4);
+    else
+        put_number(out, key, micros, 3);
 }
 
 /* Its arguments follow, and then close_event. */
@@ -92,9 +98,10 @@ static void name_track(struct writer *w, const char *kind, double pid, double ti
     close_event(&w->sink.text);
 }
 
+/* On its main thread, since Perfetto keeps thread 0 for the kernel's idle task. */
 static void write_process(struct writer *w, const struct trace_owner *owner)
 {
-    struct buffer *out = open_metadata(w, PROCESS_EVENT, owner->pid, 0);
+    struct buffer *out = open_metadata(w, PROCESS_EVENT, owner->pid, owner->pid);
     char name[96];
 
     put_number(out, "rank", owner->rank >= 0 ? (double)owner->rank : NAN, 0);
@@ -104,12 +111,12 @@ static void write_process(struct writer *w, const struct trace_owner *owner)
     for (int device = 0; device < MOST_DEVICES; device++) {
         if (owner->gpu_indexes[device] < 0)
             continue;
-        put_number(open_metadata(w, GPU_EVENT, owner->pid, 0), "device", device, 0);
+        put_number(open_metadata(w, GPU_EVENT, owner->pid, owner->pid), "device", device, 0);
         put_number(out, "index", owner->gpu_indexes[device], 0);
         close_event(out);
     }
     TEXT_FORMAT(name, owner->rank >= 0 ? "%s (rank %d)" : "%s", owner->name[0] ? owner->name : "process", owner->rank);
-    name_track(w, "process_name", owner->pid, 0, name);
+    name_track(w, "process_name", owner->pid, owner->pid, name);
 }
 
 static struct row *add_row(struct writer *w, uint32_t lane_number)
@@ -260,7 +267,7 @@ static void write_reading(struct writer *w, const struct counter_reading *readin
         if (isnan(reading->value[i]))
             continue;
 
-        struct buffer *out = open_event(w, "C", NODE_PID, 0);
+        struct buffer *out = open_event(w, "C", NODE_PID, NODE_PID);
 
         TEXT_FORMAT(name, "GPU %d %s", reading->gpu_index, counters[i].name);
         put_text(out, "name", name);
@@ -297,13 +304,13 @@ static void write_company(struct writer *w, const struct trace_company *company)
     struct buffer *out = &w->sink.text;
 
     for (size_t i = 0; i < company->note_count; i++) {
-        put_text(open_metadata(w, NOTE_EVENT, NODE_PID, 0), "text", company->notes[i]);
+        put_text(open_metadata(w, NOTE_EVENT, NODE_PID, NODE_PID), "text", company->notes[i]);
         close_event(out);
     }
     for (size_t i = 0; i < company->host_functions->count; i++) {
         const struct tally *function = &company->host_functions->items[i];
 
-        put_text(open_metadata(w, HOST_FUNCTION_EVENT, NODE_PID, 0), "function", function->name);
+        put_text(open_metadata(w, HOST_FUNCTION_EVENT, NODE_PID, NODE_PID), "function", function->name);
         put_number(out, "us", function->seconds * 1e6, 3);
         close_event(out);
     }
@@ -340,9 +347,9 @@ int chrome_write(int fd, bool compressed, const struct trace *trace, const struc
 
     buffer_printf(
         &w.sink.text,
-        "{\"displayTimeUnit\":\"ns\",\"baseTimeNanoseconds\":%" PRId64 ",\"traceEvents\":[\n"
-        "{\"ph\":\"M\",\"pid\":%d,\"tid\":0,\"name\":\"process_name\",\"args\":{\"name\":\"GPUs and hints\"}}",
-        w.base, NODE_PID);
+        "{\"baseTimeNanoseconds\":%" PRId64 ",\"traceEvents\":[\n"
+        "{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"process_name\",\"args\":{\"name\":\"GPUs and hints\"}}",
+        w.base, NODE_PID, NODE_PID);
     for (size_t i = 0; i < trace->owner_count; i++)
         write_process(&w, &trace->owners[i]);
     write_company(&w, company);

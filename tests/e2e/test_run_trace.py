@@ -112,6 +112,17 @@ def test_the_file_has_nested_slices_arrows_readings_and_hints_on_one_clock(job, 
     assert traced.trace["gpus"][0]["streams"] == [{"stream": 7, "count": 102, "busy_s": 0.20015}]
 
 
+def test_slices_that_touch_do_not_overlap_as_perfetto_reads_them(job):
+    p = job.process()
+    for i in range(500):
+        p.kernel("forward", 16 + i / 1000)
+    traced = Traced(job)
+    slices = [(int(event["ts"] * 1000), int(event["dur"] * 1000)) for event in traced.events(cat="kernel")]
+    assert [start + length for start, length in slices[:-1]] == [start for start, _ in slices[1:]]
+    assert len(slices) == 500 and traced.events(tid=0) == []
+    traced.assert_reads_back()
+
+
 def test_what_the_host_ran_in_the_gaps_is_named(job):
     p = job.process()
     with p.repeat(150):
