@@ -69,7 +69,8 @@ static bool scan_arguments(struct scan *scan, struct fields *fields)
 
             struct token *field = argument_for(fields, key);
 
-            if (!scan_value(scan, field ? field : &ignored))
+            /* Some releases of PyTorch write a key with no value. */
+            if (!scan_value(scan, field ? field : &ignored) && *scan->at != ',' && *scan->at != '}')
                 return false;
         } while (scan_past(scan, ','));
     }
@@ -79,7 +80,7 @@ static bool scan_arguments(struct scan *scan, struct fields *fields)
 
 static bool is_wanted(struct token phase)
 {
-    return TOKEN_IS(phase, "X") || TOKEN_IS(phase, "M");
+    return TOKEN_IS(phase, "X") || TOKEN_IS(phase, "M") || TOKEN_IS(phase, "B") || TOKEN_IS(phase, "E");
 }
 
 static bool scan_fields(struct scan *scan, struct fields *fields)
@@ -212,35 +213,70 @@ static const struct category *category_of(struct token name)
     return NULL;
 }
 
-static bool take_slice(struct event_reader *reader, const struct fields *fields)
+/* All but its times. False for a slice of no interest. */
+static bool describe(struct event_reader *reader, const struct fields *fields, struct trace_event *event)
 {
     const struct category *category = category_of(fields->category);
-    int64_t start = 0, length = 0;
 
     /* A profiler draws waits on the GPU's rows, without their thread. The calls around them tell the same. */
     if (!category || (category->kind == TRACE_SYNC && fields->device.text))
-        return true;
-    if (!token_scaled(fields->ts, 3, &start) || !token_scaled(fields->dur, 3, &length) || start < TRACE_EARLIEST ||
-        length < 0 || length > TRACE_LATEST - start)
         return false;
-
-    struct trace_event event = {
+    *event = (struct trace_event){
         .kind = category->kind,
-        .start = start,
-        .end = start + length,
         .name = token_string(fields->name, &reader->name),
         .pid = small_integer(fields->pid, 0),
         .device = -1,
         .correlation = (uint32_t)token_integer(fields->correlation, 0),
     };
-
-    event.operation = category->operation && !text_after(event.name, "ProfilerStep");
-    if (event.kind <= TRACE_MEMSET)
-        describe_work(&event, fields);
+    event->operation = category->operation && !text_after(event->name, "ProfilerStep");
+    if (event->kind <= TRACE_MEMSET)
+        describe_work(event, fields);
     else
-        event.tid = small_integer(fields->thread.text ? fields->thread : fields->tid, 0);
-    trace_add(reader->trace, &event);
+        event->tid = small_integer(fields->thread.text ? fields->thread : fields->tid, 0);
     return true;
+}
+
+static bool read_time(struct token token, int64_t *time)
+{
+    return token_scaled(token, 3, time) && *time >= TRACE_EARLIEST && *time <= TRACE_LATEST;
+}
+
+static bool take_slice(struct event_reader *reader, const struct fields *fields)
+{
+    struct trace_event event;
+    int64_t length = 0;
+
+    if (!describe(reader, fields, &event))
+        return true;
+    if (!read_time(fields->ts, &event.start) || !read_time(fields->dur, &length) || length < 0 ||
+        length > TRACE_LATEST - event.start)
+        return false;
+    event.end = event.start + length;
+    /* CUPTI gives zeros when it runs out of room for timing. */
+    if (event.start == 0 && length == 0)
+        reader->timeless++;
+    else
+        trace_add(reader->trace, &event);
+    return true;
+}
+
+static bool take_begin_or_end(struct event_reader *reader, const struct fields *fields)
+{
+    const int pid = small_integer(fields->pid, 0), tid = small_integer(fields->tid, 0);
+    struct trace_event event;
+    int64_t time = 0;
+
+    if (!read_time(fields->ts, &time))
+        return false;
+    if (TOKEN_IS(fields->phase, "E")) {
+        open_slices_end(&reader->open, pid, tid, time, trace_add, reader->trace);
+        return true;
+    }
+
+    const bool is_of_interest = describe(reader, fields, &event);
+
+    event.start = time;
+    return open_slices_begin(&reader->open, pid, tid, is_of_interest ? &event : NULL);
 }
 
 enum event_result chrome_event_read(struct event_reader *reader, struct scan *scan)
@@ -248,10 +284,15 @@ enum event_result chrome_event_read(struct event_reader *reader, struct scan *sc
     /* Copying this is faster than clearing so much. */
     static const struct fields none;
     struct fields fields = none;
+    bool usable = true;
 
     if (!scan_fields(scan, &fields))
         return EVENT_BROKEN;
-    if (TOKEN_IS(fields.phase, "M"))
+    if (TOKEN_IS(fields.phase, "X"))
+        usable = take_slice(reader, &fields);
+    else if (TOKEN_IS(fields.phase, "M"))
         take_metadata(reader, &fields);
-    return !TOKEN_IS(fields.phase, "X") || take_slice(reader, &fields) ? EVENT_READ : EVENT_UNUSABLE;
+    else if (is_wanted(fields.phase))
+        usable = take_begin_or_end(reader, &fields);
+    return usable ? EVENT_READ : EVENT_UNUSABLE;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/json_scan.h"
+#include "trace/open_slices.h"
 #include "trace/trace.h"
 
 /* The metadata events that only gpuwhy writes. */
@@ -14,6 +15,8 @@ struct event_reader {
     struct trace *trace;
     struct trace_figures *figures;
     struct buffer name;
+    struct open_slices open;
+    uint64_t timeless; /* events whose times the profiler lost */
 };
 
 enum event_result {

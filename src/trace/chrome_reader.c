@@ -176,8 +176,7 @@ static bool read_members(struct reading *r)
     return false;
 }
 
-/* A profiler's document is of one process, and gives each GPU a process id of its own: their streams are handed over.
- */
+/* A profiler's document is of one process, but gives each GPU a process id: their streams are handed over. */
 static void adopt_streams(struct trace *trace, size_t first_lane)
 {
     const struct trace_lane *thread = NULL;
@@ -202,7 +201,7 @@ static bool read_document(struct reading *r)
 {
     struct trace *trace = r->events.trace;
     const size_t first_owner = trace->owner_count, first_lane = trace->lane_count;
-    const uint64_t damaged = r->damaged;
+    const uint64_t lost = r->damaged + r->events.timeless;
 
     r->base = 0;
     r->rank = -1;
@@ -211,11 +210,12 @@ static bool read_document(struct reading *r)
     const bool is_array = next_mark(r) == '[', closed = is_array ? read_events(r) : read_members(r);
 
     r->cut_off |= !closed && !is_array;
+    open_slices_free(&r->events.open);
     adopt_streams(trace, first_lane);
     for (struct trace_owner *owner = trace->owners + first_owner; owner < trace->owners + trace->owner_count; owner++) {
         owner->base = r->base;
         owner->rank = owner->rank >= 0 ? owner->rank : r->rank;
-        owner->cut_short |= !closed || r->damaged > damaged;
+        owner->cut_short |= !closed || r->damaged + r->events.timeless > lost;
     }
     return closed;
 }
@@ -228,6 +228,9 @@ static void note_damage(const struct reading *r, const struct trace_file *file, 
     if (r->damaged > 0)
         trace_figures_note(figures, "%s: %s could not be read, and %s skipped.", file->name,
                            words_for_count((double)r->damaged, "event").text, r->damaged == 1 ? "was" : "were");
+    if (r->events.timeless > 0)
+        trace_figures_note(figures, "%s: the profiler lost the times of %s. Profile fewer steps.", file->name,
+                           words_for_count((double)r->events.timeless, "event").text);
     if (file->status->damaged_frames > 0)
         trace_figures_note(figures, "%s: its compressed data is damaged, so events may be missing or wrong.",
                            file->name);
@@ -236,9 +239,10 @@ static void note_damage(const struct reading *r, const struct trace_file *file, 
 const char *chrome_read(const struct trace_file *file, struct trace *trace, struct trace_figures *figures)
 {
     static const char nothing[] = "";
-    struct reading r = {
-        .lines = file->lines, .scan = { nothing, nothing }, .passed = nothing, .events = { trace, figures, { 0 } }
-    };
+    struct reading r = { .lines = file->lines,
+                         .scan = { nothing, nothing },
+                         .passed = nothing,
+                         .events = { .trace = trace, .figures = figures } };
 
     if (!file->lines)
         return "it changed while it was read";

@@ -46,7 +46,20 @@ def with_exponents(document):
     return json.dumps({"traceEvents": events}).replace('"@', "").replace('@"', "")
 
 
+def as_pairs(document):
+    """Each slice as a beginning and an end. One of no interest is open around it."""
+    events = [event for event in document["traceEvents"] if event["ph"] == "X"]
+    for event in sorted(events, key=lambda event: event["ts"]):
+        where = {"pid": event["pid"], "tid": event["tid"]}
+        yield {"ph": "B", **where, "cat": "other", "name": "around", "ts": event["ts"]}
+        yield {key: value for key, value in event.items() if key != "dur"} | {"ph": "B"}
+        yield {"ph": "E", **where, "ts": round(event["ts"] + event["dur"], 3)}
+        yield {"ph": "E", **where, "ts": event["ts"] + 1e6}
+
+
 FORMS = {
+    "begin and end": lambda document: json.dumps({"traceEvents": list(as_pairs(document))}),
+    "a key with no value": lambda document: json.dumps(document).replace('"context": 1', '"Process Group Name": '),
     "gzip": lambda document: gzip.compress(json.dumps(document).encode()),
     "pretty": lambda document: json.dumps(document, indent=2, sort_keys=True).replace("\n", "\r\n"),
     "bare array": lambda document: json.dumps(document["traceEvents"], indent=1),
@@ -112,6 +125,22 @@ def test_a_damaged_event_is_skipped_aloud(profile, tmp_path):
     result = explain(tmp_path, text, "--json")
     assert "2 events could not be read" in result.stderr
     assert json.loads(result.stdout)["trace"]["kernels"][0]["count"] == 20
+
+
+def test_events_whose_times_the_profiler_lost_do_not_stretch_the_trace(profile, tmp_path):
+    span_s = figures(explain(tmp_path, json.dumps(profile.document()), "--json"))[0]["span_s"]
+    next(event for event in profile.events if event["name"] == "forward").update(ts=0, dur=0)
+    trace, _ = figures(explain(tmp_path, json.dumps(profile.document()), "--json"))
+    assert trace["span_s"] == span_s and "the profiler lost the times of 1 event" in trace["notes"][0]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_of_many_megabytes_loses_nothing(pack, tmp_path):
+    p = Profile()
+    for _ in range(10_000):
+        p.kernel("forward", 10)
+    trace, _ = figures(explain(tmp_path, pack(json.dumps(p.document()).encode()), "--json"))
+    assert (trace["records"], trace["busy_s"], trace["notes"]) == (20_000, 0.1, [])
 
 
 def test_the_size_limit_is_on_one_event(profile, tmp_path):
