@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define TRACE_COMMAND "run --trace"
-#define TRACE_SEVERITY "A warning when it recurs; info when it is one or two long gaps."
+#define TRACE_SEVERITY "A warning when it recurs; info when it is one or two long gaps, or only early."
 
 /* Writes "GPU 0 waits 40% of the loop", then what for. */
 static const struct gpu_figures *find(const struct trace_inquiry *q, enum gap_cause cause,
@@ -102,9 +102,13 @@ static bool check_pageable_copies(const struct trace_inquiry *q, struct trace_fi
 {
     const struct gpu_figures *gpu = find(q, GAP_PAGEABLE, finding, "for pageable copies");
 
-    if (gpu)
-        cite_bytes(&finding->hint, gpu, gpu->pageable_bytes, "to or from memory that is not pinned");
-    return gpu;
+    if (!gpu)
+        return false;
+    cite_bytes(&finding->hint, gpu, gpu->pageable_bytes, "to or from memory that is not pinned");
+    if (gpu->pageable_bytes > 0 && gpu->pageable_bytes < 1024 * (double)gpu->idle[GAP_PAGEABLE].gaps)
+        ADVICE(finding, "The copies are tiny, but each holds the host up: make constants and indexes on the GPU once, "
+                        "outside the loop, in place of `torch.tensor(x, device=...)` in each step.");
+    return true;
 }
 
 const struct rule pageable_copies = {
@@ -142,8 +146,7 @@ const struct rule unoverlapped_copies = {
     .quiet_on = "Copies on another stream that kernels overlap; copies within the GPU's memory.",
     .signals = "the time of copies that no kernel covers",
     .remedy = "Copy the next batch from pinned memory on a second stream while this one computes, or copy less: keep "
-              "data on the GPU, "
-              "and send it in its smallest type.",
+              "data on the GPU, and send it in its smallest type.",
     .thresholds = { T_LOOP_GAPS },
 };
 
@@ -204,6 +207,15 @@ static bool waits_for_a_data_loader(const struct tallies *ranges)
     return false;
 }
 
+/* Many short gaps between tiny kernels are the framework's own cost for each operation. */
+static bool is_slow_to_dispatch(const struct gpu_figures *gpu)
+{
+    const struct charge *host = &gpu->idle[GAP_HOST];
+
+    return gpu->tiny_kernels > gpu->kernels / 2 && host->gaps > gpu->kernels / 4 && host->gaps > 2 * gpu->steps.count &&
+           host->seconds < 0.001 * (double)host->gaps;
+}
+
 static bool check_host_bound(const struct trace_inquiry *q, struct trace_finding *finding)
 {
     const struct gpu_figures *gpu = find(q, GAP_HOST, finding, "for host work");
@@ -211,6 +223,9 @@ static bool check_host_bound(const struct trace_inquiry *q, struct trace_finding
     if (!gpu)
         return false;
     cite_host_work(q->figures, finding);
+    if (gpu->steps.count == 0 && finding->hint.severity > SEVERITY_INFO)
+        cite_fact(&finding->hint, "steps", 0,
+                  "The work has no regular steps: a server may only be waiting for requests");
     if (gpu->host_after_sync_s >= gpu->idle[GAP_HOST].seconds / 4)
         cite_fact(&finding->hint, "host_after_sync_s", gpu->host_after_sync_s,
                   "Without the synchronization before it, up to %s of it could overlap the GPU's work",
@@ -219,6 +234,12 @@ static bool check_host_bound(const struct trace_inquiry *q, struct trace_finding
         ADVICE(finding,
                "The DataLoader is late: raise `num_workers` and `prefetch_factor`, set `persistent_workers=True`, "
                "or move decoding and augmentation to the GPU.");
+    else if (gpu->host_after_sync_s >= gpu->idle[GAP_HOST].seconds / 2)
+        ADVICE(finding, "The host and the GPU take turns: drop the synchronization before the host's work (`.item()`, "
+                        "`.cpu()`, `synchronize()`), or move it after that work, so that they overlap.");
+    else if (is_slow_to_dispatch(gpu))
+        ADVICE(finding, "The host is slow between tiny kernels: use `torch.compile` or CUDA graphs, or raise the batch "
+                        "size. A profiler's `with_stack` and `record_shapes` add to this, so measure without them.");
     return true;
 }
 

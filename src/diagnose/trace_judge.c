@@ -22,12 +22,27 @@ static bool is_at_work(const struct trace_figures *figures, const struct gpu_fig
     return judged_s(gpu) > gpu->loop_s / 2;
 }
 
+/* Tuning, compiling and filling the allocator's cache are over by the later half of the work. */
+static bool is_warm_up(const struct gpu_figures *gpu, const struct charge *charge, double limit_pct)
+{
+    return 100 * charge->late_s < limit_pct / 4 * gpu->late_s;
+}
+
+/* A handful of kernels with no rhythm is no loop. */
+static bool is_a_loop(const struct gpu_figures *gpu, const struct charge *charge)
+{
+    enum { MANY_KERNELS = 20, MANY_GAPS = 8 };
+
+    return gpu->steps.count > 0 || gpu->kernels >= MANY_KERNELS || charge->gaps >= MANY_GAPS;
+}
+
 /* One long pause, such as a checkpoint, is not how the loop runs. */
 static bool is_steady(const struct gpu_figures *gpu, const struct charge *charge, double limit_pct)
 {
     const double rest = charge->seconds - charge->longest_s, rest_of_loop = judged_s(gpu) - charge->longest_s;
 
-    return charge->gaps >= (gpu->steps.mark[0] ? 2U : 3U) && 100 * rest >= 0.6 * limit_pct * rest_of_loop;
+    return charge->gaps >= (gpu->steps.mark[0] ? 2U : 3U) && 100 * rest >= 0.6 * limit_pct * rest_of_loop &&
+           is_a_loop(gpu, charge) && !is_warm_up(gpu, charge, limit_pct);
 }
 
 static void cite_loss(const struct trace_inquiry *q, const struct gpu_figures *gpu, enum gap_cause cause,
@@ -41,7 +56,10 @@ static void cite_loss(const struct trace_inquiry *q, const struct gpu_figures *g
               words_for_count((double)charge->gaps, "gap").text, words_for_duration(charge->longest_s).text);
     hint->evidence[0].unit = "%";
     hint->evidence[0].threshold = q->settings->threshold[q->rule->thresholds[0]];
-    if (gpu->steps.count > 1 && charge->gaps + 1 >= gpu->steps.count)
+    if (is_warm_up(gpu, charge, hint->evidence[0].threshold))
+        cite_fact(hint, "late_idle_s", charge->late_s,
+                  "Little of it is in the later half of the work: it may be warm-up");
+    else if (gpu->steps.count > 1 && charge->gaps + 1 >= gpu->steps.count)
         cite_fact(hint, "step_ms", 1000 * gpu->steps.median_s, "That is %s of a step of %s",
                   words_for_duration(gpu->steps.median_s * charge->seconds / judged_s(gpu)).text,
                   words_for_duration(gpu->steps.median_s).text);
@@ -151,7 +169,7 @@ static void say_no_fault(const struct trace_figures *figures, struct trace_verdi
         verdict->status = STATUS_UNKNOWN;
         TEXT_FORMAT(verdict->headline, "Too much of the trace is missing to judge it: %.0f%% of the loop is unknown",
                     100 * total.unknown_s / total.loop_s);
-        TEXT_COPY(verdict->advice, "Trace a shorter run, and let it end by itself.");
+        TEXT_COPY(verdict->advice, "Trace fewer steps, and let the job end by itself.");
     } else {
         TEXT_FORMAT(verdict->headline, "No fault found: the %s %.0f%% of the loop",
                     figures->gpu_count == 1 ? "GPU computes for" : "GPUs compute for",

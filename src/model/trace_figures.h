@@ -31,6 +31,7 @@ enum { TRACE_NAME_SIZE = 256, MOST_TALLIES = 10, MOST_TRACE_STREAMS = 32, TINY_K
 
 struct charge {
     double seconds, longest_s;
+    double late_s; /* of seconds: in the later half of the work, where warm-up is over */
     uint64_t gaps;
 };
 
@@ -72,6 +73,7 @@ struct gpu_figures {
 
     double start_up_s, loop_s, wind_down_s; /* the parts of span_s */
     double loop_busy_s;
+    double late_s; /* of loop_s: the later half of the work */
     struct step_figures steps;
 
     /* Within the loop */

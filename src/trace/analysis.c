@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_OPEN_RANGES = 64, DROPPED_TOGETHER = 64 };
+enum { MOST_OPEN_RANGES = 64, DROPPED_TOGETHER = 64, LOST_TOGETHER = 8 };
 
 /* A process's ranges that are long enough to explain a gap. */
 struct open_ranges {
@@ -88,17 +88,41 @@ static void blame(struct analysis *a, const struct seat *seat, const struct hole
 }
 
 /*
+ * PyTorch's profiler drops kernels without a word, and may miss all of a graph's. Launches on the only GPU then come to
+ * nothing: many in one gap, or one that the host or the next kernel has to wait for.
+ */
+static bool hides_silent_loss(struct analysis *a, const struct place *place, const struct record *work,
+                              const struct launch *launch)
+{
+    const struct gaps *gaps = &place->gaps;
+    const uint32_t owner = gaps->seat->owner, *first = &a->survey.first_seat_of_owner[owner];
+    const int64_t end = work ? work->start : gaps->seat->loop_end;
+
+    if (a->trace->owners[owner].declared || first[1] - first[0] > 1 || end - gaps->empty_since <= SHORT_GAP_NS)
+        return false;
+
+    const uint32_t before = work ? work->correlation : UINT32_MAX;
+    const bool is_held_up =
+        gaps_host_waited(gaps, end) || (launch && end - launch->end > (end - gaps->empty_since) / 2);
+
+    return launches_missing(a->launches, owner, place->correlation, before).work >= (is_held_up ? 1 : LOST_TOGETHER);
+}
+
+/*
  * Nobody says which records were lost, but a loss leaves signs: a launch without its work, a jump in the correlations,
  * or a gap unlike any other. work is NULL for the last gap.
  */
-static bool is_in_doubt(struct analysis *a, const struct place *place, const struct record *work)
+static bool is_in_doubt(struct analysis *a, const struct place *place, const struct record *work,
+                        const struct launch *launch)
 {
     const struct seat *seat = place->gaps.seat;
     const struct trace_owner *owner = &a->trace->owners[seat->owner];
     const uint64_t dropped = owner->dropped + a->trace->refused;
 
-    if ((dropped == 0 && !owner->cut_short) || (work && work->start <= place->gaps.empty_since))
+    if (work && work->start <= place->gaps.empty_since)
         return false;
+    if (dropped == 0 && !owner->cut_short)
+        return hides_silent_loss(a, place, work, launch);
     if (!work)
         return true;
 
@@ -113,7 +137,7 @@ static void see_work(struct analysis *a, uint32_t owner, const struct record *wo
     const uint32_t seat = a->survey.seat_of_lane[work->lane], *first = &a->survey.first_seat_of_owner[owner];
     struct place *place = &a->places[seat];
     const struct launch *launch = launches_claim(a->launches, owner, work);
-    const struct hole hole = gaps_see_work(&place->gaps, work, launch, is_in_doubt(a, place, work));
+    const struct hole hole = gaps_see_work(&place->gaps, work, launch, is_in_doubt(a, place, work, launch));
 
     blame(a, place->gaps.seat, &hole);
     sums_add_work(&a->sums, place->gaps.seat, place->gaps.figures, work);
@@ -177,7 +201,7 @@ static void walk(struct analysis *a)
     for (const struct record *record = NULL; (record = sorter_next(a->trace->records));)
         see(a, record);
     for (struct place *place = a->places; place < a->places + a->survey.seat_count; place++) {
-        const struct hole hole = gaps_finish(&place->gaps, is_in_doubt(a, place, NULL));
+        const struct hole hole = gaps_finish(&place->gaps, is_in_doubt(a, place, NULL, NULL));
 
         blame(a, place->gaps.seat, &hole);
     }

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_KEPT = 4096, FEWEST_TO_TRIM = 4 };
 
@@ -83,7 +84,39 @@ struct rhythm beats_rhythm(const struct beats *beats)
     return rhythm;
 }
 
+void beats_drop_slow_first(struct beats *beats, int64_t end)
+{
+    if (beats->kept < 2 || beats->kept >= FEWEST_TO_TRIM)
+        return;
+
+    const int64_t *times = beats->times, usual = later(end - beats->last, beats->last - times[1]);
+
+    if ((times[1] - times[0]) / 2 > usual) {
+        beats->count--;
+        memmove(beats->times, times + 1, --beats->kept * sizeof *times);
+    }
+}
+
 void beats_free(struct beats *beats)
 {
     free(beats->times);
+}
+
+void echoes_see_launch(struct echoes *echoes, uint32_t correlation)
+{
+    if (echoes->step_is_new && correlation != 0 && echoes->launch_count < MOST_KEPT)
+        *APPEND(echoes->launches, echoes->launch_count) = correlation;
+    echoes->step_is_new = false;
+}
+
+void echoes_see_work(struct echoes *echoes, uint32_t correlation, int64_t start)
+{
+    if (echoes->beats.kept < echoes->launch_count && correlation >= echoes->launches[echoes->beats.kept])
+        beats_add(&echoes->beats, start);
+}
+
+void echoes_free(struct echoes *echoes)
+{
+    beats_free(&echoes->beats);
+    free(echoes->launches);
 }

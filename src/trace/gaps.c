@@ -120,6 +120,14 @@ static const struct gap_wait *wait_before(const struct gaps *gaps)
     return found;
 }
 
+bool gaps_host_waited(const struct gaps *gaps, int64_t end)
+{
+    for (const struct gap_wait *wait = gaps->waits; wait < gaps->waits + 2; wait++)
+        if (earlier(wait->end, end) - later(wait->start, gaps->empty_since) > (end - gaps->empty_since) / 2)
+            return true;
+    return false;
+}
+
 static bool is_transfer(enum layer layer)
 {
     return layer == LAYER_PAGEABLE || layer == LAYER_COPY;
@@ -214,6 +222,7 @@ static void close_gap(struct gaps *gaps)
             continue;
         charge->seconds += in_seconds(gaps->in_gap[cause]);
         charge->longest_s = fmax(charge->longest_s, in_seconds(gaps->in_gap[cause]));
+        charge->late_s += gaps->now > gaps->seat->midway ? in_seconds(gaps->in_gap[cause]) : 0;
         charge->gaps++;
         gaps->in_gap[cause] = 0;
     }

@@ -52,6 +52,8 @@ struct gaps gaps_start(const struct seat *seat, struct gpu_figures *figures);
 /* The calls come in order of time. */
 void gaps_see_host(struct gaps *gaps, const struct record *record);
 void gaps_see_elsewhere(struct gaps *gaps, const struct record *work);
+/* Whether the host spent most of the hole that ends then in waiting for the GPU. */
+bool gaps_host_waited(const struct gaps *gaps, int64_t end);
 /* launch may be NULL. A hole before the work that is in doubt is charged to nothing. */
 struct hole gaps_see_work(struct gaps *gaps, const struct record *work, const struct launch *launch, bool in_doubt);
 struct hole gaps_finish(struct gaps *gaps, bool in_doubt);

@@ -38,7 +38,10 @@ struct pace {
     int64_t long_gap; /* 0 when none recurs */
     int64_t limit;    /* the last step's work starts before this, or follows on without a pause */
     int64_t work_end;
+    uint64_t kernels_timed;
+    int64_t midway;
     struct beats beats, bursts;
+    struct echoes echoes;
 };
 
 struct search {
@@ -169,14 +172,20 @@ static enum merit merit_of(const struct search *s, const struct habit *habit)
     return habit->seconds >= pace->seconds / 200 ? A_KERNEL : A_SLIGHT_KERNEL;
 }
 
+/* Of two loops in turn, such as a library's tuning and the job's own, the second if it lasts or computes longer. */
+static bool takes_over(const struct habit *second, const struct habit *first)
+{
+    return second->last - second->first > first->last - first->first ||
+           second->last_spent - second->first_spent > first->last_spent - first->first_spent;
+}
+
 static bool is_better(const struct search *s, const struct habit *habit, const struct habit *best)
 {
     const enum merit merit = merit_of(s, habit), to_beat = best ? merit_of(s, best) : NO_BEAT;
 
-    /* Of two loops in turn, such as a library's tuning and the job's own, the one that lasts longer. */
     if (merit > NO_BEAT && best && merit != A_PROFILER_STEP && to_beat != A_PROFILER_STEP &&
         (habit->first > best->last || habit->last < best->first))
-        return habit->last - habit->first > best->last - best->first;
+        return habit->first > best->last ? takes_over(habit, best) : !takes_over(best, habit);
     if (merit != to_beat || !best)
         return merit > to_beat;
     if (habit->role == ROLE_RANGE)
@@ -228,8 +237,10 @@ static void time_beat(const struct search *s, struct pace *pace, const struct re
 {
     const struct habit *beat = pace->beat;
 
-    if (beat && beat->name == name_of(s, record) && beat->lane == (is_on_gpu(record->role) ? NO_KEY : record->lane))
+    if (beat && beat->name == name_of(s, record) && beat->lane == (is_on_gpu(record->role) ? NO_KEY : record->lane)) {
         beats_add(&pace->beats, record->start);
+        pace->echoes.step_is_new = beat->role == ROLE_RANGE;
+    }
 }
 
 static void time_work(struct pace *pace, const struct record *record)
@@ -243,6 +254,12 @@ static void time_work(struct pace *pace, const struct record *record)
     if ((in_loop || !pace->beat) && (is_kernel(record->role) || pace->kernels < FEWEST_REPEATS))
         pace->work_end = later(pace->work_end, record->end);
     pace->active_until = later(pace->active_until, record->end);
+    if (!is_kernel(record->role))
+        return;
+    echoes_see_work(&pace->echoes, record->correlation, record->start);
+    /* A little short of half, so that the second of two steps is all within it. */
+    if (++pace->kernels_timed == pace->kernels * 9 / 20)
+        pace->midway = record->start;
 }
 
 static void time_beats(struct search *s)
@@ -251,8 +268,12 @@ static void time_beats(struct search *s)
     for (const struct record *record = NULL; (record = sorter_next(s->trace->records));) {
         const uint32_t *first = &s->survey->first_seat_of_owner[s->trace->lanes[record->lane].owner];
 
-        for (uint32_t seat = first[0]; seat < first[1] && record->role == ROLE_RANGE; seat++)
-            time_beat(s, &s->paces[seat], record);
+        for (uint32_t seat = first[0]; seat < first[1]; seat++) {
+            if (record->role == ROLE_RANGE)
+                time_beat(s, &s->paces[seat], record);
+            else if (gives_work(record->role))
+                echoes_see_launch(&s->paces[seat].echoes, record->correlation);
+        }
         if (is_on_gpu(record->role)) {
             time_beat(s, &s->paces[s->survey->seat_of_lane[record->lane]], record);
             time_work(&s->paces[s->survey->seat_of_lane[record->lane]], record);
@@ -260,7 +281,35 @@ static void time_beats(struct search *s)
     }
 }
 
-static void settle(const struct search *s, const struct pace *pace, struct seat *seat)
+/* A host that never waits passes its marks far ahead of the GPU, so they say only how fast it launches. */
+static void time_steps_on_gpu(const struct pace *pace, struct step_figures *steps)
+{
+    const struct beats *echoes = &pace->echoes.beats;
+
+    if (echoes->count == 0 || in_seconds(pace->work_end - pace->beat->last) <= 2 * steps->median_s)
+        return;
+
+    struct step_figures timed = beats_rhythm(echoes).steps;
+
+    if (echoes->count == 1)
+        timed.median_s = timed.shortest_s = timed.longest_s = in_seconds(pace->work_end - echoes->last);
+    if (timed.median_s > steps->median_s) {
+        steps->median_s = timed.median_s;
+        steps->shortest_s = timed.shortest_s;
+        steps->longest_s = timed.longest_s;
+    }
+}
+
+/* The last mark may stay open while the job saves its results, or a profiler its trace. */
+static int64_t end_of_last_step(const struct habit *beat, const struct rhythm *rhythm)
+{
+    const double longest_s = rhythm->steps.longest_s;
+
+    return in_seconds(beat->last_end - beat->last) > 2 * longest_s ? beat->last + llround(longest_s * 1e9)
+                                                                   : beat->last_end;
+}
+
+static void settle(const struct search *s, struct pace *pace, struct seat *seat)
 {
     seat->mark = NO_KEY;
     seat->steps = (struct step_figures){ .median_s = NAN, .shortest_s = NAN, .longest_s = NAN };
@@ -270,6 +319,10 @@ static void settle(const struct search *s, const struct pace *pace, struct seat 
         return;
 
     const struct habit *beat = pace->beat;
+
+    if (merit_of(s, beat) >= A_RANGE_NAMED_STEP && pace->echoes.beats.count >= 2)
+        beats_drop_slow_first(&pace->beats, later(beat->last_end, pace->work_end));
+
     struct rhythm rhythm = beats_rhythm(&pace->beats);
     const bool marked = merit_of(s, beat) >= (rhythm.regular ? A_RANGE : A_RANGE_NAMED_STEP);
 
@@ -279,18 +332,19 @@ static void settle(const struct search *s, const struct pace *pace, struct seat 
     if (rhythm.ends_early)
         seat->loop_end = earlier(seat->loop_end, rhythm.last + llround(rhythm.steps.longest_s * 1e9));
     else if (marked)
-        seat->loop_end = later(seat->loop_end, beat->last_end);
+        seat->loop_end = later(seat->loop_end, end_of_last_step(beat, &rhythm));
     if (marked || rhythm.regular)
         seat->steps = rhythm.steps;
     /* A profiler opens one more step as it stops. */
     if (merit_of(s, beat) == A_PROFILER_STEP && !rhythm.ends_early && seat->steps.count > 1 &&
-        beat->last >= pace->work_end) {
-        seat->loop_end = beat->last;
+        (beat->last >= pace->work_end || (pace->echoes.step_is_new && pace->echoes.launch_count > 0))) {
+        seat->loop_end = later(beat->last, pace->work_end);
         seat->steps.count--;
     }
-    if (marked && beat->count == 1)
-        seat->steps.median_s = seat->steps.shortest_s = seat->steps.longest_s = beat->seconds;
+    if (marked && pace->beats.count == 1)
+        seat->steps.median_s = seat->steps.shortest_s = seat->steps.longest_s = in_seconds(beat->last_end - beat->last);
     if (marked) {
+        time_steps_on_gpu(pace, &seat->steps);
         seat->mark = beat->name;
         TEXT_COPY(seat->steps.mark, trace_name(s->trace, beat->name));
     }
@@ -312,6 +366,9 @@ void survey_find_loops(struct survey *survey, const struct trace *trace)
         seat->end = later(seat->start, seat->end);
         seat->loop_start = earlier(later(seat->loop_start, seat->start), seat->end);
         seat->loop_end = earlier(later(seat->loop_end, seat->loop_start), seat->end);
+        seat->midway =
+            s.paces[i].midway < seat->loop_end ? later(s.paces[i].midway, seat->loop_start) : seat->loop_start;
+        echoes_free(&s.paces[i].echoes);
         beats_free(&s.paces[i].beats);
         beats_free(&s.paces[i].bursts);
     }

@@ -9,6 +9,7 @@ enum role role_of_kernel(const char *name)
     static const char *const signs[] = {
         "ncclKernel",        "ncclDevKernel", "ncclSymDevKernel",    "ncclSymkDevKernel", "rcclKernel",
         "rcclGenericKernel", "mscclKernel",   "cross_device_reduce", "nvshmemi_",         "barrier_on_stream_kernel",
+        "deep_ep::",
     };
 
     for (size_t i = 0; i < COUNT_OF(signs); i++)

@@ -122,6 +122,7 @@ static void describe_seat(const struct trace *trace, const struct survey *survey
     gpu->start_up_s = in_seconds(seat->loop_start - seat->start);
     gpu->loop_s = in_seconds(seat->loop_end - seat->loop_start);
     gpu->wind_down_s = in_seconds(seat->end - seat->loop_end);
+    gpu->late_s = in_seconds(seat->loop_end - seat->midway);
     gpu->steps = seat->steps;
 }
 
@@ -141,6 +142,12 @@ static double collective_share(const struct gpu_figures *gpu)
     return gpu->collective_s / gpu->loop_s;
 }
 
+/* A profiler that repeats writes several files for one rank. */
+static bool is_same_rank(const struct gpu_figures *a, const struct gpu_figures *b)
+{
+    return a->rank >= 0 && a->rank == b->rank && a->device == b->device;
+}
+
 /* A collective ends on all ranks together, so the one that comes last spends the least time in it. */
 static void find_slowest_rank(struct trace_figures *figures)
 {
@@ -155,11 +162,15 @@ static void find_slowest_rank(struct trace_figures *figures)
         const double excess = gpu->collective_s - collective_share(slowest) * gpu->loop_s;
         const double part = fmin(excess / exposed->seconds, 1);
 
-        if (gpu == slowest || exposed->seconds == 0 || excess < gpu->loop_s / 100)
+        if (gpu == slowest || is_same_rank(gpu, slowest) || exposed->seconds == 0 || excess < gpu->loop_s / 100)
             continue;
-        gpu->idle[GAP_RANK] = (struct charge){ exposed->seconds * part, exposed->longest_s * part, exposed->gaps };
+        gpu->idle[GAP_RANK] = (struct charge){ .seconds = exposed->seconds * part,
+                                               .longest_s = exposed->longest_s * part,
+                                               .late_s = exposed->late_s * part,
+                                               .gaps = exposed->gaps };
         exposed->seconds -= gpu->idle[GAP_RANK].seconds;
         exposed->longest_s -= gpu->idle[GAP_RANK].longest_s;
+        exposed->late_s -= gpu->idle[GAP_RANK].late_s;
         figures->slowest_rank = slowest;
     }
 }
@@ -176,6 +187,9 @@ static void note_losses(const struct trace *trace, struct trace_figures *figures
                            "Only a part of the trace was analysed, as its temporary file failed: %s. Set "
                            "TMPDIR to a folder with room.",
                            strerror(error));
+    if (figures->note_count == 0 && figures->dropped == 0 && trace_figures_total(figures).unknown_s > 0)
+        trace_figures_note(figures,
+                           "Some launches have no kernel in the trace. Their gaps count as unknown, not as idle.");
     if (figures->dropped > 0)
         trace_figures_note(figures, "%" PRIu64 " %s dropped. Gaps that may hide them count as unknown, not as idle.",
                            figures->dropped, figures->dropped == 1 ? "record was" : "records were");

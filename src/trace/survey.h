@@ -12,6 +12,7 @@ struct seat {
     int device;
     int64_t start, end; /* of the process */
     int64_t loop_start, loop_end;
+    int64_t midway;   /* in the loop: the later half of the kernels comes after this */
     int64_t rare_gap; /* only a few gaps come near this length */
     uint32_t mark;    /* the family of the ranges that mark its steps, or NO_KEY */
     struct step_figures steps;

@@ -95,7 +95,8 @@ def test_irregular_work_has_no_step_time(explain):
     for _ in range(200):
         p.kernel("request", 500)
         p.host(rng.expovariate(1 / 5000))
-    assert explain(p)["trace"]["gpus"][0]["steps"] is None
+    report = explain(p)
+    assert report["trace"]["gpus"][0]["steps"] is None and "waiting for requests" in str(report["hints"])
 
 
 @pytest.mark.parametrize("marked", [False, True])
@@ -202,3 +203,164 @@ def test_a_trace_without_gpu_work_is_unknown(explain):
         p.host(100)
     verdict = explain(p)["verdict"]
     assert verdict["status"] == "unknown" and "ProfilerActivity.CUDA" in verdict["advice"]
+
+
+def severities(report):
+    return [(hint["name"], hint["severity"]) for hint in report["hints"]]
+
+
+def test_allocation_that_is_over_by_the_later_half_is_no_warning(explain):
+    p = Profile()
+    for step in range(40):
+        p.call("cudaMalloc", 8000 if step < 16 else 0)
+        timelines.well_fed(p)
+    report = explain(p)
+    assert severities(report) == [("allocation-in-loop", "info")] and report["verdict"]["status"] == "ok"
+    assert "may be warm-up" in str(report["hints"][0]["evidence"])
+
+
+def test_a_handful_of_kernels_is_no_loop(explain):
+    p = Profile()
+    for name in "abcde":
+        p.kernel(name, 100)
+        p.host(20_000)
+    assert severities(explain(p)) == [("host-bound", "info")]
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_slow_first_of_a_few_steps_is_warm_up(count, explain):
+    p = Profile()
+    for step in range(count):
+        with p.range(f"ProfilerStep#{step}"):
+            p.host(500_000 if step == 0 else 0)
+            timelines.well_fed(p)
+    report = explain(p)
+    steps = report["trace"]["gpus"][0]["steps"]
+    assert (names(report), steps["count"], steps["median_s"]) == ([], count - 1, 0.00916)
+
+
+@pytest.mark.parametrize("count", [1, 2, 10])
+def test_a_host_that_runs_ahead_does_not_shorten_the_step(count, explain):
+    p = Profile()
+    for step in range(count):
+        with p.range(f"ProfilerStep#{step}"):
+            p.kernel("forward", 3000)
+            p.kernel("backward", 7000)
+            p.host(100)
+    p.sync()
+    report = explain(p)
+    steps = report["trace"]["gpus"][0]["steps"]
+    assert (names(report), steps["count"], steps["median_s"]) == ([], count, 0.01)
+
+
+def test_kernels_that_a_profiler_lost_are_not_idle_time(explain):
+    p = Profile()
+    for step in range(20):
+        with p.range(f"ProfilerStep#{step}"):
+            for layer in range(20):
+                p.kernel("lost" if layer >= 5 else "kept", 500)
+            p.sync()
+    p.events = [event for event in p.events if event["name"] != "lost"]
+    report = explain(p)
+    assert (names(report), report["verdict"]["status"]) == ([], "unknown")
+    assert report["trace"]["unknown_s"] == pytest.approx(20 * 15 * 0.0005, 0.01)
+    assert "Some launches have no kernel" in report["trace"]["notes"][0]
+
+
+def test_two_traces_of_one_rank_have_no_slowest(explain):
+    profiles = [Timeline(rank_step(0, compute_us)).play(Profile(0)) for compute_us in (5000, 9500)]
+    assert names(explain(*profiles)) == ["collective-wait"]
+
+
+def test_host_work_that_a_synchronization_keeps_from_overlapping_is_said_to_be(explain):
+    def step(p):
+        p.kernel("forward", 5000)
+        p.sync()
+        p.host(4000)
+
+    (hint,) = explain(Timeline(step).play(Profile()))["hints"]
+    assert hint["name"] == "host-bound" and hint["advice"].startswith("The host and the GPU take turns")
+
+
+def test_a_host_that_is_slow_between_tiny_kernels_is_told_to_compile(explain):
+    def step(p):
+        for i in range(30):
+            p.kernel(f"pointwise_{i}", 5)
+            p.host(300)
+
+    (hint,) = explain(Timeline(step).play(Profile()))["hints"]
+    assert hint["name"] == "host-bound" and "torch.compile" in hint["advice"]
+
+
+@pytest.mark.parametrize("host_waits", [False, True])
+def test_a_graph_whose_kernels_a_profiler_missed_is_not_idle_time(host_waits, explain):
+    p = Profile()
+    for step in range(20):
+        with p.range(f"ProfilerStep#{step}"):
+            p.kernel("prepare", 50)
+            p.graph(1, [("lost", 9000)])
+            if not host_waits:
+                p.kernel("sample", 50)
+            p.sync()
+    p.events = [event for event in p.events if event["name"] != "lost"]
+    report = explain(p)
+    assert (names(report), report["verdict"]["status"]) == ([], "unknown")
+    assert report["trace"]["unknown_s"] == pytest.approx(20 * 0.009, 0.01)
+
+
+def test_a_launch_with_nothing_to_do_does_not_hide_host_work(explain):
+    def step(p):
+        timelines.starved(p)
+        p.call("cudaMemsetAsync")
+
+    assert severities(explain(Timeline(step).play(Profile()))) == [("host-bound", "warning")]
+
+
+@pytest.mark.parametrize("in_a_step_of_its_own", [False, True])
+def test_the_time_in_which_a_profiler_stops_is_wind_down(in_a_step_of_its_own, explain):
+    p = Profile()
+    for step in range(3 + in_a_step_of_its_own):
+        with p.range(f"ProfilerStep#{step}"):
+            if step < 3:
+                p.kernel("forward", 10_000)
+                p.host(100 if in_a_step_of_its_own else 9996)
+            if step == 2 + in_a_step_of_its_own:
+                p.sync()
+                p.host(300_000)
+    report = explain(p)
+    steps = report["trace"]["gpus"][0]["steps"]
+    assert (names(report), steps["count"], steps["median_s"]) == ([], 3, 0.01)
+    assert idle(report, "wind-down") == pytest.approx(0.3, 0.001)
+
+
+def test_compiling_that_outlasts_a_short_loop_is_start_up(explain):
+    p = Profile()
+    for _ in range(10):
+        p.host(800_000)
+        for _ in range(500):
+            p.kernel("autotune", 200)
+        p.sync()
+    for _ in range(300):
+        timelines.well_fed(p)
+    report = explain(p)
+    assert names(report) == [] and report["trace"]["gpus"][0]["steps"]["median_s"] == 0.00916
+
+
+def test_tiny_pageable_copies_have_advice_of_their_own(explain):
+    def step(p):
+        for i in range(20):
+            p.kernel(f"layer_{i}", 50)
+            p.copy(8, 2, pageable=True)
+            p.sync("cudaStreamSynchronize")
+            p.host(60)
+
+    (hint,) = explain(Timeline(step).play(Profile()))["hints"]
+    assert hint["name"] == "pageable-copies" and hint["advice"].startswith("The copies are tiny")
+
+
+def test_the_exchange_between_experts_is_a_collective(explain):
+    def step(p):
+        p.kernel("expert", 3000)
+        p.kernel("void deep_ep::internode::dispatch<false, 8>(int4*)", 7000)
+
+    assert names(explain(Timeline(step).play(Profile()))) == ["collective-wait"]
