@@ -8,6 +8,7 @@ library-sources zig:
 
 # $(call cross_build,FOLDER,TOOLCHAIN,CMAKE FLAGS,TARGETS) builds in $(BUILD)/FOLDER with cmake/toolchains/TOOLCHAIN.cmake.
 # Its rule depends on library-sources, and on zig for that toolchain.
-cross_build = cmake -S . -B $(BUILD)/$(1) -G Ninja --log-level=WARNING -DGPUWHY_VENDOR=$(VENDOR) \
+cross_configure = cmake -S . -B $(BUILD)/$(1) -G Ninja --log-level=WARNING -DGPUWHY_VENDOR=$(VENDOR) \
 	-DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/toolchains/$(2).cmake -DCMAKE_C_COMPILER_LAUNCHER=$(shell command -v ccache) \
-	$(CMAKE_FLAGS) $(3) >/dev/null && cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(4)
+	$(CMAKE_FLAGS) $(3) >/dev/null
+cross_build = $(cross_configure) && cmake --build $(BUILD)/$(1) -j $(JOBS) --target $(4)
