@@ -37,7 +37,8 @@ static bool read_host_file(struct buffer *text, const char *path)
     const bool is_text = count == 0 && strlen(text->bytes) == text->length;
 
     if (!is_text)
-        fail_with("--hosts: cannot read %s: %s", path, count < 0 ? strerror(errno) : "it is not a list of hosts");
+        fail_with("--hosts: cannot read %s: %s", path,
+                  count < 0 ? strerror(errno) : "it is not a list of hosts in UTF-8");
     os_close(&fd);
     return is_text;
 }

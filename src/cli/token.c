@@ -36,6 +36,10 @@ bool token_read(char token[TOKEN_SIZE], const char *path)
 
     const char *start = text_after(text, byte_order_mark) ? text + strlen(byte_order_mark) : text;
 
+    if (text_after(text, "\xFF\xFE")) {
+        fail_with("--token-file: %s is in UTF-16, as PowerShell's > writes; save it as UTF-8", path);
+        return false;
+    }
     start += strspn(start, blanks);
     while (start[length] > ' ' && start[length] <= '~')
         length++;

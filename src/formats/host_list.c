@@ -95,7 +95,9 @@ static void drop_repeats(struct host_list *list)
 
 bool host_list_parse(struct host_list *list, const char *text, char *error, size_t size)
 {
-    for (const char *at = text; *(at += strspn(at, SPACES ","));) {
+    const char *unmarked = text_after(text, "\xef\xbb\xbf");
+
+    for (const char *at = unmarked ? unmarked : text; *(at += strspn(at, SPACES ","));) {
         const size_t length = *at == '#' ? strcspn(at, "\n") : measure_word(at);
         char word[WORD_SIZE];
 

@@ -16,7 +16,10 @@ enum {
     TERMINAL_ENDED = 8,   /* it was closed, or a signal asks the program to end */
 };
 
-/* enter and leave are the sequences that switch its modes on and off; they must outlive it. */
+/*
+ * enter and leave are the sequences that switch its modes on and off; they must outlive it. Only afterwards do TERM,
+ * COLORTERM and LANG describe it on every system.
+ */
 bool os_terminal_open(const char *enter, const char *leave);
 /* Returns the signal that asked the program to end, or 0. An interrupt counts as 0: it is the ordinary way to quit. */
 int os_terminal_close(void);

@@ -186,9 +186,9 @@ static void run(struct fleet_view *view, const struct fleet_feed *feed)
 int fleet_view_run(struct fleet_view *view, const struct fleet_feed *feed, const struct tui_settings *settings)
 {
     view->opened = NULL;
-    view->screen.theme = theme_choose(settings);
     if (!console_open(settings))
         return TUI_NO_TERMINAL;
+    view->screen.theme = theme_choose(settings);
     console_ask_background(&view->screen);
     run(view, feed);
     return os_terminal_close();

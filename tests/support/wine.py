@@ -18,6 +18,8 @@ SYSTEM = DRIVE / "windows/system32"
 # Debian's `wine` is a script that complains of the 32-bit half, which is not needed.
 WINE, SERVER = "/usr/lib/wine/wine64", "/usr/lib/wine/wineserver"
 GPUWHY = (WINE, str(FOLDER / "gpuwhy.exe"))
+# As on Windows, where no variable names the locale. Wine itself needs them.
+IN_CMD = (WINE, "cmd", "/c", "set", "LC_ALL=&set", "LANG=&Z:" + GPUWHY[1].replace("/", "\\"))
 ENV = {"WINEPREFIX": str(PREFIX), "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml=", "DISPLAY": ""}
 
 Env = Optional[Mapping[str, str]]

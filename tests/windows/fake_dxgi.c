@@ -59,14 +59,14 @@ static BOOL WINAPI is_current(IDXGIFactory1 *self)
     return TRUE;
 }
 
-__declspec(dllexport) HRESULT WINAPI CreateDXGIFactory1(REFIID id, void **out)
+__declspec(dllexport) HRESULT WINAPI CreateDXGIFactory1(REFIID riid, void **factory)
 {
     static const IDXGIFactory1Vtbl methods = { .Release = release_factory,
                                                .EnumAdapters1 = open_adapter,
                                                .IsCurrent = is_current };
-    static IDXGIFactory1 factory = { &methods };
+    static IDXGIFactory1 only = { &methods };
 
-    (void)id;
-    *out = &factory;
+    (void)riid;
+    *factory = &only;
     return S_OK;
 }

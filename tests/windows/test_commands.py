@@ -55,6 +55,12 @@ def test_what_windows_cannot_do_is_refused_in_one_line() -> None:
         assert re.search(b"Windows|Linux", result.stderr)
 
 
+def test_help_lists_only_what_works_here() -> None:
+    said = wine.run("--help").stdout.decode()
+    assert "%APPDATA%" in said and "--listen" in said
+    assert not re.search(r"gpuwhy run |--sysroot|--socket|--trace|--ca-file|/dev/|~/", said)
+
+
 @pytest.mark.parametrize("name", ["запись 記録 🙂.jsonl", "é.zst", "long/" * 60 + "far.zst"], ids=["text", "zstd", "long"])
 def test_a_recording_goes_to_any_path_and_is_explained(tmp_path: Path, name: str) -> None:
     file = tmp_path / name
@@ -86,6 +92,12 @@ def test_a_folder_has_one_recorder_and_ctrl_c_ends_it_in_good_order(tmp_path: Pa
         finally:
             first.kill()
     assert len(wine.report("explain", wine.path(folder))["gpus"]) == 8
+
+
+def test_a_file_that_powershell_wrote_is_refused_with_the_way_out(tmp_path: Path) -> None:
+    (tmp_path / "file").write_text("a-long-enough-secret-token\r\n", encoding="utf-16")
+    for words in ["agent", "--listen", "localhost:0", "--token-file"], ["fleet", "--hosts"], ["rules", "--config"]:
+        assert b"UTF-8" in wine.run(*words, "file", cwd=tmp_path).stderr
 
 
 def test_settings_are_read_from_appdata() -> None:

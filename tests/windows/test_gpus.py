@@ -58,6 +58,7 @@ def test_a_card_that_hangs_is_lost_while_the_other_is_read(driver: Driver) -> No
     driver.add_gpu(RTX_4090).hang("*Utilization*")
     report = wine.report("check", "--for", "8s", env=driver.env)
     assert [gpu["state"] for gpu in report["gpus"]] == ["ok", "lost"]
+    assert "a restart of Windows" in report["hints"][0]["advice"] and "dmesg" not in report["hints"][0]["advice"]
 
 
 def test_a_failing_driver_gets_advice_for_windows(driver: Driver) -> None:

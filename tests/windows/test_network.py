@@ -55,8 +55,8 @@ def test_a_fleet_has_its_worst_node_first_and_names_the_silent_one() -> None:
         closed.bind(("127.0.0.1", 0))
         hosts = f"{well.address},127.0.0.1:{closed.getsockname()[1]},{ill.address}"
         nodes = wine.report("fleet", "--hosts", hosts)["nodes"]
-        with Terminal("fleet", "--hosts", hosts, size=(120, 30), env=wine.ENV, program=wine.GPUWHY) as terminal:
-            terminal.wait_for("connection refused")
+        with Terminal("fleet", "--hosts", hosts, size=(120, 30), env=wine.ENV, program=wine.IN_CMD) as terminal:
+            terminal.wait_for("connection refused", "°C")
             terminal.press("q")
             assert terminal.wait_for_exit() == 0
     assert [node["verdict"]["status"] for node in nodes] == ["critical", "unknown", "ok"]

@@ -18,10 +18,12 @@ void console_restore(void)
 
     if (give_back)
         give_back();
+    /* NOLINTBEGIN(bugprone-signal-handler): see on_abort */
     if (has_mode)
         SetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), output_mode);
     if (code_page)
         SetConsoleOutputCP(code_page);
+    /* NOLINTEND(bugprone-signal-handler) */
 }
 
 void console_allow_parting(DWORD event)
@@ -45,6 +47,7 @@ static LONG WINAPI on_crash(EXCEPTION_POINTERS *crash)
     return EXCEPTION_CONTINUE_SEARCH;
 }
 
+/* abort calls it as a plain function: Windows has no asynchronous signals. */
 static void on_abort(int number)
 {
     (void)number;

@@ -93,6 +93,27 @@ static bool take_input(bool wants_mouse)
     return (!old && SetConsoleMode(input(), raw | ENABLE_VIRTUAL_TERMINAL_INPUT)) || SetConsoleMode(input(), raw);
 }
 
+/* As opposed to Windows Terminal, an editor or ssh, for which the console has only a stand-in for a window. */
+static bool draws_its_own_window(void)
+{
+    typedef int WINAPI class_reader(HWND window, wchar_t * name, int room);
+    class_reader *read_class = (class_reader *)system_function(L"user32.dll", "GetClassNameW");
+    wchar_t name[32] = L"";
+
+    return read_class && read_class(GetConsoleWindow(), name, ARRAYSIZE(name)) && !wcscmp(name, L"ConsoleWindowClass");
+}
+
+/* Elsewhere these variables tell what a terminal can show. Nothing sets them here. */
+static void describe_console(void)
+{
+    setenv("LANG", "C.UTF-8", false);
+    setenv("COLORTERM", old ? "" : "truecolor", old != NULL);
+    if (old)
+        setenv("TERM", "xterm", true);
+    else if (draws_its_own_window())
+        setenv("TERM", "linux", false); /* its fonts lack braille, as that console's do */
+}
+
 bool os_terminal_open(const char *enter, const char *leave)
 {
     if (!GetConsoleMode(input(), &input_mode) || !GetConsoleMode(output(), &output_mode))
@@ -114,11 +135,7 @@ bool os_terminal_open(const char *enter, const char *leave)
         os_terminal_close();
         return false;
     }
-    /* Elsewhere these tell what a terminal can show. Nothing sets them here. */
-    setenv("LANG", "C.UTF-8", false);
-    if (old)
-        setenv("TERM", "xterm", true);
-    setenv("COLORTERM", old ? "" : "truecolor", old != NULL);
+    describe_console();
     os_terminal_write(enter, strlen(enter));
     os_terminal_size(&known_columns, &known_rows);
     return true;
@@ -178,10 +195,9 @@ static void note_key(const KEY_EVENT_RECORD *key)
     else if (unit)
         narrow(text, sizeof text, IS_LOW_SURROGATE(unit) ? pair : &unit, IS_LOW_SURROGATE(unit) ? 2 : 1);
     spelling = spelling ? spelling : text;
-    for (int i = 0; i < max(1, key->wRepeatCount) && typed_length + strlen(spelling) <= sizeof typed; i++) {
-        memcpy(typed + typed_length, spelling, strlen(spelling));
-        typed_length += strlen(spelling);
-    }
+    for (int i = 0; i < max(1, key->wRepeatCount) && typed_length + strlen(spelling) <= sizeof typed; i++)
+        for (const char *at = spelling; *at; at++)
+            typed[typed_length++] = *at;
 }
 
 static unsigned take_events(void)
@@ -192,9 +208,11 @@ static unsigned take_events(void)
     int columns = 0, rows = 0;
 
     if (!GetNumberOfConsoleInputEvents(input(), &count) ||
-        (count > 0 && !ReadConsoleInputW(input(), events, MOST_EVENTS, &count)))
+        (count > 0 && !ReadConsoleInputW(input(), events, MOST_EVENTS, &count))) {
         ended = true;
-    for (DWORD i = 0; !ended && i < count; i++) {
+        return 0;
+    }
+    for (DWORD i = 0; i < count; i++) {
         if (events[i].EventType == KEY_EVENT && events[i].Event.KeyEvent.bKeyDown)
             note_key(&events[i].Event.KeyEvent);
         seen |= events[i].EventType == WINDOW_BUFFER_SIZE_EVENT ? TERMINAL_REPAINT : 0;
