@@ -1,7 +1,7 @@
 /* Runs a job, and says where its time went. */
 #include "cli/commands.h"
 #include "cli/monitor.h"
-#include "cli/run_output.h"
+#include "cli/run_paths.h"
 #include "cli/run_stacks.h"
 #include "cli/run_trace.h"
 #include "diagnose/diagnoser.h"
@@ -86,6 +86,7 @@ static void sum_up(struct running *r, const struct report *whole)
     if (r->stacks && stacks_note(r->stacks)[0])
         run_note(&r->run, "%s", stacks_note(r->stacks));
     run_teller_finish(r->teller, whole, traced, &r->run, &report, &story);
+    run_paths_check(&r->output);
     run_trace_finish(tracing, &r->run, &report, &extras);
     if (r->stacks && r->options.stacks) {
         run_stacks_summary(r->stacks, &extras.text, &extras.members);
@@ -198,6 +199,7 @@ static void watch(void *context, struct os_watch *job)
     if (monitor && r->options.log)
         monitor_end_recording(monitor);
     stacks_free(r->stacks);
+    run_trace_close(r->tracing); /* a keeper that was killed cannot */
 }
 
 static void tell_start_error(const char *program, int error)
@@ -217,7 +219,7 @@ static struct os_job_end keep(struct running *r)
         .variables = run_trace_variables(r->tracing),
         .watch = watch,
         .context = r,
-        .writes_stdout = run_output_needs_stdout(options),
+        .writes_stdout = run_paths_need_stdout(&r->output, options),
         .patience = r->tracing ? TRACE_PATIENCE_S : OUTPUT_PATIENCE_S,
     };
     struct os_job_end end;
@@ -245,7 +247,8 @@ int command_run(const struct options *options)
     r->teller = run_teller_new(kinship_of, &r->watch, options->interval);
     run_init(&r->run);
     describe_command(&r->run, options);
-    run_output_prepare(&r->output, options);
+    r->output.json = options->json;
+    run_paths_choose(&r->output, options);
     r->tracing = run_trace_open(&r->options, &r->output.trace);
 
     const struct os_job_end end = keep(r);

@@ -14,10 +14,6 @@ struct run_extras {
     struct buffer text, members, sections;
 };
 
-/* Before the job starts. A file that cannot be written is told of now, and left out: the job runs all the same. */
-void run_output_prepare(struct run_output *output, const struct options *options);
-/* Whether any of it may go to standard output. */
-bool run_output_needs_stdout(const struct options *options);
 void run_output_write(struct run_output *output, const struct run *run, const struct report *report,
                       const struct story *story, const struct run_extras *extras);
 void run_output_close(struct run_output *output);

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/export.h"
+#include "cli/run_paths.h"
 #include "diagnose/trace_judge.h"
 #include "formats/trace_report.h"
 #include "model/alloc.h"
@@ -44,7 +45,7 @@ struct run_trace *run_trace_open(const struct options *options, struct export *f
 
     if (!file->path)
         return NULL;
-    tracing.session = trace_session_open(options->trace, problem);
+    tracing.session = trace_session_open(file->path, problem);
     if (!tracing.session) {
         tell_user("the job runs without a trace: %s", problem);
         return NULL;
@@ -209,7 +210,7 @@ static bool write_file(struct run_trace *tracing, const struct run *run, const s
     company.episodes = episodes;
     file->fd = os_output_open(file->path, OS_OUTPUT_REPLACE);
     file->error =
-        file->fd < 0 ? errno : chrome_write(file->fd, run_output_is_compressed(file->path), tracing->trace, &company);
+        file->fd < 0 ? errno : chrome_write(file->fd, run_path_is_compressed(file->path), tracing->trace, &company);
     free(episodes);
 
     const bool written = export_finish(file);
@@ -226,7 +227,7 @@ void run_trace_finish(struct run_trace *tracing, const struct run *run, struct r
 
     const struct trace_figures *figures = &tracing->figures;
     const struct trace_verdict verdict = trace_judge(figures, &tracing->options->settings);
-    const bool written = write_file(tracing, run, report, &verdict);
+    const bool written = tracing->file->path && write_file(tracing, run, report, &verdict);
 
     tracing->hints = trace_verdict_join(&verdict, figures->gpu_count > 0, report);
     trace_text(&extras->text, figures);

@@ -146,6 +146,13 @@ static void write_tail(struct buffer *out, const char *own_script, const char *s
     buffer_printf(out, "%s();\n</script>\n</body>\n</html>\n", start);
 }
 
+void html_text_section(struct buffer *out, const char *title, const char *text)
+{
+    buffer_printf(out, "<section><h2>%s</h2><pre class=\"card scrolls\">", title);
+    html_escaped(out, text);
+    buffer_text(out, "</pre></section>\n");
+}
+
 struct report_page {
     const char *title, *text, *sections, *report_json, *series_json;
 };

@@ -17,3 +17,5 @@ void html_agent_page(struct buffer *out);
 /* For a page of another kind: all that comes before its body, and text for between its tags. */
 void html_head(struct buffer *out, const char *title);
 void html_escaped(struct buffer *out, const char *text);
+/* Text that keeps its layout. The title is markup. */
+void html_text_section(struct buffer *out, const char *title, const char *text);

@@ -155,9 +155,9 @@ static void say_time(struct run_changes *c, const struct change *time, const cha
 static void say_headline(struct run_changes *c)
 {
     const struct change *all = c->lists[LIST_FIGURES].items, *busy = &all[BUSY_PCT];
-    const struct change_list *causes =
-        &c->lists[c->lists[LIST_GAPS].count && !isnan(change_amount(c->lists[LIST_GAPS].items)) ? LIST_GAPS
-                                                                                                : LIST_CAUSES];
+    const struct change_list *gaps = &c->lists[LIST_GAPS];
+    const bool gaps_say_more = gaps->count > 0 && !gaps->is_repetition && !isnan(change_amount(gaps->items));
+    const struct change_list *causes = gaps_say_more ? gaps : &c->lists[LIST_CAUSES];
     const bool are_runs = kind_of(c->sides[0].report) == SUMMARY && kind_of(c->sides[1].report) == SUMMARY;
 
     if (!isnan(change_pct(&all[STEP])))
@@ -230,6 +230,7 @@ struct run_changes run_changes_of(const struct compared sides[2])
     if (is_timed_by_trace(sides[0].report) == is_timed_by_trace(sides[1].report))
         read_causes(&c.lists[LIST_CAUSES], causes);
     read_causes(&c.lists[LIST_GAPS], gaps);
+    c.lists[LIST_GAPS].is_repetition = is_timed_by_trace(sides[0].report) && is_timed_by_trace(sides[1].report);
     say_headline(&c);
     add_notes(&c);
     return c;

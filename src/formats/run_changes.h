@@ -24,6 +24,7 @@ struct change_list {
     const char *key, *title;
     struct change *items;
     size_t count;
+    bool is_repetition; /* of an earlier list, so the text leaves it out */
 };
 
 enum { LIST_FIGURES, LIST_CAUSES, LIST_GAPS, LIST_COUNT };

@@ -61,7 +61,8 @@ void run_changes_text(struct buffer *out, const struct compared sides[2])
     write_side(out, "A: ", &sides[0]);
     write_side(out, "B: ", &sides[1]);
     for (size_t i = 0; i < LIST_COUNT; i++)
-        write_list(out, &c.lists[i]);
+        if (!c.lists[i].is_repetition)
+            write_list(out, &c.lists[i]);
     write_hints(out, sides, 0, "\nGone in B\n");
     write_hints(out, sides, 1, "\nNew in B\n");
     if (c.note_count > 0)

@@ -1,5 +1,6 @@
 #include "formats/run_summary.h"
 
+#include "formats/html.h"
 #include "formats/json_writer.h"
 #include "formats/plain.h"
 #include "formats/story_text.h"
@@ -21,16 +22,21 @@ struct words run_time_words(double seconds)
     return words;
 }
 
+static void write_end(struct buffer *out, const struct run *run)
+{
+    if (run->signal_number)
+        buffer_printf(out, "was ended by signal %d (%s)\n", run->signal_number, run->signal);
+    else
+        buffer_printf(out, "exited with %d\n", run->exit_code);
+}
+
 static void write_heading(struct buffer *out, const struct run *run)
 {
     char command[72];
 
     TEXT_COPY(command, run->command);
     buffer_printf(out, "gpuwhy: %s%s ", command, text_equal(command, run->command) ? "" : "...");
-    if (run->signal_number)
-        buffer_printf(out, "was ended by signal %d (%s)\n", run->signal_number, run->signal);
-    else
-        buffer_printf(out, "exited with %d\n", run->exit_code);
+    write_end(out, run);
 }
 
 static void write_gpu_time(struct buffer *out, const struct run *run)
@@ -108,6 +114,17 @@ void run_text(struct buffer *out, const struct run *run, const struct report *re
         buffer_text(out, "\nNotes:\n");
     for (size_t i = 0; i < run->note_count; i++)
         buffer_paragraph(out, "  - ", run->notes[i], PLAIN_WIDTH);
+}
+
+void run_html_section(struct buffer *out, const struct run *run)
+{
+    struct buffer text = { 0 };
+
+    buffer_printf(&text, "%s\n  ", run->command);
+    write_end(&text, run);
+    write_figures(&text, run);
+    html_text_section(out, "The job", text.bytes);
+    buffer_free(&text);
 }
 
 static void put_causes(struct buffer *out, const struct run *run)

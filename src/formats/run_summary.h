@@ -6,6 +6,8 @@
 
 /* The figures, the verdict, the idle time by cause, the hints and the notes. */
 void run_text(struct buffer *out, const struct run *run, const struct report *report);
+/* The command, its end and the figures, for a page. */
+void run_html_section(struct buffer *out, const struct run *run);
 /* The member "run". */
 void run_json(struct buffer *out, const struct run *run);
 /* "0.25s", "12.3s", "12m 5s". */

@@ -139,7 +139,11 @@ static void write_row(struct buffer *out, const char **heading, const char *name
     if (!(seconds > 0))
         return;
     TEXT_COPY(clean, name);
-    buffer_printf(out, "%s  %-10s %s\n", *heading, words_for_duration(seconds).text, clean);
+
+    const struct words time = words_for_duration(seconds);
+
+    buffer_printf(out, "%s  %s%*s %s\n", *heading, time.text, 10 - (int)text_width(time.text, strlen(time.text)), "",
+                  clean);
     *heading = "";
 }
 
@@ -154,10 +158,11 @@ static void write_top(struct buffer *out, const char *heading, const json_t *lis
 static void write_trace(struct buffer *out, const json_t *summary)
 {
     const char *heading = "\nFrom the trace\n", *name = NULL;
-    json_t *cause = NULL;
+    const bool are_gaps_told = json_is_true(saved_value(summary, "run.times_from_trace"));
+    json_t *gaps = are_gaps_told ? NULL : (json_t *)saved_value(summary, "trace.idle_by_cause"), *cause = NULL;
 
     write_row(out, &heading, "a step", saved_step_s(summary));
-    json_object_foreach((json_t *)saved_value(summary, "trace.idle_by_cause"), name, cause)
+    json_object_foreach(gaps, name, cause)
     {
         char label[64];
 
@@ -200,9 +205,7 @@ void saved_run_html(struct buffer *out, const json_t *summary)
     TEXT_COPY(headline, saved_text(summary, "verdict.headline"));
     saved_run_text(&text, summary);
     saved_run_json(&json, summary);
-    buffer_text(&sections, "<section><h2>The run's summary</h2><pre class=\"card scrolls\">");
-    html_escaped(&sections, text.bytes);
-    buffer_text(&sections, "</pre></section>\n");
+    html_text_section(&sections, "The run's summary", text.bytes);
     html_saved_report(out, headline, json.bytes, sections.bytes);
     buffer_free(&text);
     buffer_free(&json);

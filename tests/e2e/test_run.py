@@ -270,6 +270,42 @@ def test_a_file_of_another_kind_is_not_overwritten_but_its_own_is(option, tmp_pa
         assert (tmp_path / "own").stat().st_size > 0
 
 
+@pytest.mark.parametrize("option", ["--summary", "--html", "--stacks", "--trace"])
+def test_what_the_job_wrote_is_never_overwritten(option, tmp_path):
+    for script, follows in [
+        (f"$RUN {option} /dev/stdout sh -c 'echo mine; sleep 0.4' >log", True),
+        (f"$RUN {option} log sh -c 'echo mine; sleep 0.4' >log", True),
+        (f"$RUN {option} /dev/stderr sh -c 'echo mine >&2' 2>log", True),
+        (f"$RUN {option} log sh -c 'echo mine >log'", False),
+    ]:
+        (tmp_path / "log").unlink(missing_ok=True)
+        assert shell(script, cwd=tmp_path).returncode == 0
+        _, found, rest = (tmp_path / "log").read_text().partition("mine\n")
+        assert found and bool(rest) == follows, script
+
+
+def test_a_summary_does_not_replace_other_json(tmp_path):
+    (tmp_path / "config.json").write_text('{"rate": 3}')
+    assert "not overwritten" in product.run("run", "--summary", tmp_path / "config.json", "true").stderr
+    assert (tmp_path / "config.json").read_text() == '{"rate": 3}'
+
+
+def test_the_page_tells_how_the_job_ended(tmp_path):
+    product.run("run", "--html", tmp_path / "page.html", "sh", "-c", "kill $$ # <b>")
+    section = (tmp_path / "page.html").read_text().partition("<h2>The job</h2>")[2].partition("</section>")[0]
+    assert "was ended by signal 15" in section and "wall time" in section and "&lt;b" in section
+
+
+def test_killing_gpuwhy_leaves_no_working_folder_of_a_trace(tmp_path):
+    command = [*RUN, "--trace", tmp_path / "trace.json", "sh", "-c", "echo; exec sleep 50"]
+    pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    with subprocess.Popen(command, env=product.environment(), **pipes) as keeper:
+        keeper.stdout.readline()
+        keeper.kill()
+        keeper.communicate(timeout=30)
+    assert [path.name for path in tmp_path.iterdir()] == ["trace.json"]
+
+
 def test_a_file_that_is_named_twice_takes_one_output(tmp_path):
     result = shell("$RUN --summary out --html ./out sh -c 'exit 6'", cwd=tmp_path)
     assert result.returncode == 6 and b"--html is left out, as --summary writes" in result.stderr

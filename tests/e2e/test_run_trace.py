@@ -242,11 +242,15 @@ def test_compare_takes_the_summaries_of_traced_runs(tmp_path):
     assert compared["hints_gone"] == ["host-bound"]
     for causes in compared["idle_by_cause"], compared["gaps_by_cause"]:
         assert {cause["name"]: cause["change"] for cause in causes}["host"] == pytest.approx(-0.79, abs=0.01)
+    assert product.run("explain", "--compare", a, b).stdout.count("by cause") == 1
 
     product.run("run", "--summary", plain, "--demo=healthy", "sleep", "1")
     mixed = product.report("explain", "--compare", a, plain)
     assert mixed["idle_by_cause"] == [] and "Only one of the two was traced" in mixed["notes"][-1]
     assert mixed["hints_gone"] == []
+
+    product.run("run", "--summary", plain, "--trace", tmp_path / "empty.json", "true")
+    assert {gap["b"] for gap in product.report("explain", "--compare", a, plain)["gaps_by_cause"]} == {None}
 
 
 def test_a_job_without_cuda_is_told_so(tmp_path):
