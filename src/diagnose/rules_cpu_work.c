@@ -150,6 +150,9 @@ static enum outcome check_single_thread(struct inquiry *q, const struct work *wo
     const double busiest = busiest_awake_pct(q, work), cpu = while_waiting(q, work, JOB_CPU);
     const bool unused = work_is_unused(work);
 
+    /* The threads of a job that hardly runs may go unread, and none of them can be pegged. */
+    if (isnan(busiest) && cpu < limit_of(q, T_PEGGED) / 2)
+        return QUIET;
     if (isnan(busiest) || own_load_is_unknown(work))
         return work_outcome_unread(work);
     /* A thread that waits for the GPU is pegged too, so pauses must not count. */

@@ -14,6 +14,9 @@ static const struct rule *const not_on_macos[] = {
     &sm_underfilled,  &video_engine_bound, &memory_bandwidth_bound, &tensor_cores_idle,         NULL,
 };
 
+/* The page faults that are read on Windows include the soft ones. */
+static const struct rule *const not_on_windows[] = { &host_memory_pressure, NULL };
+
 static bool is_among(const struct rule *rule, const struct rule *const *list)
 {
     while (*list && *list != rule)
@@ -44,5 +47,7 @@ bool system_lacks(const struct snapshot *snapshot, const struct rule *rule)
 {
     if (is_among(rule, only_on_linux))
         return system_of(snapshot) != SYSTEM_LINUX;
+    if (is_among(rule, not_on_windows))
+        return system_of(snapshot) == SYSTEM_WINDOWS;
     return is_among(rule, not_on_macos) && system_of(snapshot) == SYSTEM_MACOS;
 }

@@ -1,5 +1,6 @@
 /* The keys and the signs, on one sheet. */
 #include "model/alloc.h"
+#include "os/system.h"
 #include "tui/overlays.h"
 #include "tui/page.h"
 
@@ -46,7 +47,7 @@ static const struct help_line right[] = {
     { "? - ×", .does = "unknown, never zero" },
     { .does = "" },
     { "Ctrl-L", .does = "redraw" },
-    { "Ctrl-Z", .does = "suspend" },
+    { OS_THIS & OS_UNIX ? "Ctrl-Z" : NULL, .does = OS_THIS & OS_UNIX ? "suspend" : "" },
     { "q Ctrl-C", .does = "quit" },
 };
 

@@ -24,12 +24,16 @@ static void add_split(struct page *page, const char *label, const struct portion
     struct rect bar = page_labelled(page, label);
     const int width = smaller(bar.w, WIDEST_BAR), start = bar.x;
     double total = 0, so_far = 0;
+    size_t known = 0;
     char legend[160] = "";
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         total += fmax(0, portions[i].amount);
-    if (!(total > 0 && isfinite(total))) {
-        draw_in(screen, bar, INK_DIM, isnan(portions[0].amount) ? "not known" : "none is active");
+        known += !isnan(portions[i].amount);
+    }
+    /* A portion that alone is known would always be 100%. */
+    if (known < 2 || !(total > 0 && isfinite(total))) {
+        draw_in(screen, bar, INK_DIM, known < 2 || isnan(portions[0].amount) ? "not known" : "none is active");
         return;
     }
     for (size_t i = 0; i < count; i++) {

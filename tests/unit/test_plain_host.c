@@ -170,6 +170,13 @@ TEST(a_pegged_thread_is_blamed)
     assert_string_equal(play.report->hints[0].name, "single-thread-bound");
 }
 
+TEST(a_job_that_hardly_runs_has_no_pegged_thread)
+{
+    fake_host.processes[4].cpu_pct = 2;
+    assert_unknown(watch(20, TRAINER)->jobs[0].value[JOB_BUSIEST_THREAD]);
+    assert_false(diagnoser_is_blind(play.diagnoser, rule_find("single-thread-bound")));
+}
+
 TEST(memory_pressure_is_blamed_when_critical_or_the_job_pages)
 {
     fake_host.memory_pressure = 1;
@@ -213,6 +220,7 @@ int main(void)
         ON_A_HOST(what_is_hidden_is_unknown_and_said),
         ON_A_HOST(busy_loaders_are_blamed_only_while_the_gpu_waits),
         ON_A_HOST(a_pegged_thread_is_blamed),
+        ON_A_HOST(a_job_that_hardly_runs_has_no_pegged_thread),
         ON_A_HOST(memory_pressure_is_blamed_when_critical_or_the_job_pages),
         ON_A_HOST(no_rule_fires_on_what_is_missing),
     };

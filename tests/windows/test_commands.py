@@ -42,7 +42,8 @@ def test_without_a_gpu_it_says_so_in_windows_words_and_still_reads_the_host() ->
     report = wine.report("--for", "1s")
     assert report["verdict"]["status"] == "unknown" and report["gpus"] == []
     assert "nvml.dll was not found" in report["sources"][0]["detail"]
-    assert re.search(rb"cannot work on this system\n[^:]*cpu-quota-throttled", wine.run("doctor").stdout)
+    ruled_out = wine.run("doctor").stdout.partition(b"cannot work on this system")[2]
+    assert b"cpu-quota-throttled" in ruled_out and b"host-memory-pressure" in ruled_out
     node = report["node"]
     assert 0 < node["mem_available_bytes"] < node["mem_total_bytes"] and 0 <= node["cpu_user"] <= 100
     assert node["cpu_iowait"] is None and node["loadavg"] is None

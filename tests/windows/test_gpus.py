@@ -1,5 +1,6 @@
 """gpuwhy.exe over a scripted nvml.dll, dxgi.dll and pdh.dll."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from support import product, wine
 from support.cards import RTX_4090
 from support.driver import COMPUTE, GRAPHICS, HW_THERMAL, VERSION_MISMATCH, Driver
-from support.terminal import Terminal
+from support.terminal import ENTER, Terminal
 
 MIB = 1 << 20
 NVIDIA, AMD = "luid_0x00000000_0x0000A001_phys_0", "luid_0x00000002_0x0000A002_phys_0"
@@ -104,6 +105,19 @@ def test_doctor_names_the_rules_that_cannot_work() -> None:
         blind = wine.report("doctor", env=counters(AMD, pid, 64, 900, 20))["rules_without_readings"]
     assert {"cpu-quota-throttled", "gpu-xid-error", "host-oom-kill", "shm-full"} <= set(blind)
     assert "vram-spill" not in blind
+
+
+def test_the_screen_claims_nothing_that_windows_lacks(driver: Driver) -> None:
+    with wine.worker() as (_, pid):
+        driver.gpus[0].busy().add_process(pid)
+        with Terminal(size=(120, 30), env={**wine.ENV, **driver.env}, program=wine.GPUWHY) as terminal:
+            terminal.wait_for("worker")
+            terminal.press("p", ENTER)
+            terminal.wait_until(lambda: re.search(r"\d CPUs? in use", terminal.text), "the job's CPU use")
+            assert re.search("Its active threads +not known", terminal.text)
+            terminal.press("?")
+            terminal.wait_for("Ctrl-L", "Ctrl-C")
+            assert "Ctrl-Z" not in terminal.text
 
 
 def test_a_process_is_ended_only_once_that_is_confirmed(driver: Driver) -> None:

@@ -108,10 +108,10 @@ static void describe_console(void)
 {
     setenv("LANG", "C.UTF-8", false);
     setenv("COLORTERM", old ? "" : "truecolor", old != NULL);
-    if (old)
+    if (draws_its_own_window())
+        setenv("TERM", "linux", old != NULL); /* its fonts lack braille, as that console's do */
+    else if (old)
         setenv("TERM", "xterm", true);
-    else if (draws_its_own_window())
-        setenv("TERM", "linux", false); /* its fonts lack braille, as that console's do */
 }
 
 bool os_terminal_open(const char *enter, const char *leave)
