@@ -80,7 +80,7 @@ static bool scan_arguments(struct scan *scan, struct fields *fields)
 
 static bool is_wanted(struct token phase)
 {
-    return TOKEN_IS(phase, "X") || TOKEN_IS(phase, "M") || TOKEN_IS(phase, "B") || TOKEN_IS(phase, "E");
+    return phase.length == 1 && (*phase.text == 'X' || *phase.text == 'M' || *phase.text == 'B' || *phase.text == 'E');
 }
 
 static bool scan_fields(struct scan *scan, struct fields *fields)
@@ -214,7 +214,8 @@ static const struct category *category_of(struct token name)
 }
 
 /* All but its times. False for a slice of no interest. */
-static bool describe(struct event_reader *reader, const struct fields *fields, struct trace_event *event)
+__attribute__((always_inline)) static inline bool describe(struct event_reader *reader, const struct fields *fields,
+                                                           struct trace_event *event)
 {
     const struct category *category = category_of(fields->category);
 

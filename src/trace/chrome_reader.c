@@ -19,6 +19,7 @@ struct reading {
     /* Of the current document */
     int64_t base;
     int rank;
+    bool has_events;
 };
 
 /* Returns whether that many bytes lie ahead. */
@@ -100,7 +101,8 @@ static bool read_events(struct reading *r)
     return false;
 }
 
-/* Passes a member's value of any size, and stops at the comma or brace after it. */
+/* Passes a member's value of any size, and stops at the comma or brace after it, or where a string runs off its line.
+ */
 static void pass_value(struct reading *r)
 {
     bool in_string = false, escaped = false;
@@ -108,6 +110,8 @@ static void pass_value(struct reading *r)
     for (size_t depth = 0; look_ahead(r, 1); r->scan.at++) {
         const char mark = *r->scan.at;
 
+        if (in_string && mark == '\n')
+            return;
         if (in_string) {
             in_string = escaped || mark != '"';
             escaped = !escaped && mark == '\\';
@@ -145,6 +149,7 @@ static void read_member(struct reading *r, struct token key)
     struct token value;
 
     if (is_events && mark == '[') {
+        r->has_events = true;
         read_events(r);
         return;
     }
@@ -157,6 +162,13 @@ static void read_member(struct reading *r, struct token key)
     pass_value(r);
 }
 
+/* PyTorch spoils the quotes in a user's metadata, but gives each entry a line of its own. */
+static void pass_line(struct reading *r)
+{
+    while (look_ahead(r, 1) && *r->scan.at != '\n')
+        r->scan.at++;
+}
+
 /* Returns whether the object was closed. */
 static bool read_members(struct reading *r)
 {
@@ -164,12 +176,18 @@ static bool read_members(struct reading *r)
 
     r->scan.at++;
     for (char mark = 0; !r->refusal && (mark = next_mark(r));) {
-        if (mark == '}' || mark == ',')
+        struct scan past_key = r->scan;
+
+        if (mark == '}' || mark == ',') {
             r->scan.at++;
-        else if (scan_key(&r->scan, &key))
+        } else if (scan_key(&past_key, &key)) {
+            r->scan = past_key;
             read_member(r, key);
-        else
+        } else if (r->has_events) {
             return false;
+        } else {
+            pass_line(r);
+        }
         if (mark == '}')
             return true;
     }
@@ -205,6 +223,7 @@ static bool read_document(struct reading *r)
 
     r->base = 0;
     r->rank = -1;
+    r->has_events = false;
     trace->source += trace->owner_count > 0;
 
     const bool is_array = next_mark(r) == '[', closed = is_array ? read_events(r) : read_members(r);

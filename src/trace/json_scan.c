@@ -57,14 +57,14 @@ bool token_scaled(struct token token, int power, int64_t *value)
 
     if (!is_digit(*at))
         return false;
-    for (; is_digit(*at); at++) {
-        scale += digits >= full;
-        digits = digits < full ? digits * 10 + (uint64_t)(*at - '0') : digits;
-    }
-    for (at += *at == '.'; is_digit(*at); at++) {
-        scale -= digits < full;
-        digits = digits < full ? digits * 10 + (uint64_t)(*at - '0') : digits;
-    }
+    for (; is_digit(*at) && digits < full; at++)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    for (; is_digit(*at); at++)
+        scale++;
+    for (at += *at == '.'; is_digit(*at) && digits < full; at++, scale--)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    while (is_digit(*at))
+        at++;
     if (at < end && (*at == 'e' || *at == 'E')) {
         char *after = NULL;
         const long exponent = strtol(at + 1, &after, 10);

@@ -38,20 +38,18 @@ static inline bool scan_past(struct scan *scan, char mark)
     return found;
 }
 
-/* Most strings end within a few words, each searched at once; a call to memchr would cost more. */
+/* Most strings end within a word, which is searched at once; a call to memchr would cost more. */
 static inline const char *find_quote(const char *at, const char *end)
 {
     const uint64_t ones = 0x0101010101010101;
     uint64_t word = 0;
 
-    for (int i = 0; __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && i < 3 && end - at >= 8; i++, at += 8) {
+    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && end - at >= (ptrdiff_t)sizeof word) {
         memcpy(&word, at, sizeof word);
         word ^= ones * '"';
         word = (word - ones) & ~word & ones << 7;
-        if (word)
-            return at + __builtin_ctzll(word) / 8;
     }
-    return memchr(at, '"', (size_t)(end - at));
+    return word ? at + __builtin_ctzll(word) / 8 : memchr(at, '"', (size_t)(end - at));
 }
 
 /* at is past the opening quote. */

@@ -57,7 +57,13 @@ def as_pairs(document):
         yield {"ph": "E", **where, "ts": event["ts"] + 1e6}
 
 
+def with_spoiled_metadata(document):
+    """The profiler turns each backslash into a slash, also before a quote."""
+    return '{"schemaVersion": 1,\n"note": "/"a, b/"",\n"size": "5/" wide",\n' + json.dumps(document)[1:]
+
+
 FORMS = {
+    "spoiled metadata": with_spoiled_metadata,
     "begin and end": lambda document: json.dumps({"traceEvents": list(as_pairs(document))}),
     "a key with no value": lambda document: json.dumps(document).replace('"context": 1', '"Process Group Name": '),
     "gzip": lambda document: gzip.compress(json.dumps(document).encode()),
