@@ -36,10 +36,12 @@ static bool is_a_loop(const struct gpu_figures *gpu, const struct charge *charge
     return gpu->steps.count > 0 || gpu->kernels >= MANY_KERNELS || charge->gaps >= MANY_GAPS;
 }
 
-/* One long pause, such as a checkpoint, is not how the loop runs. */
+/* One long pause, such as a checkpoint, is not how the loop runs. Nor are two, among many steps. */
 static bool is_steady(const struct gpu_figures *gpu, const struct charge *charge, double limit_pct)
 {
-    const double rest = charge->seconds - charge->longest_s, rest_of_loop = judged_s(gpu) - charge->longest_s;
+    enum { MANY_STEPS = 20 };
+    const double pauses = charge->longest_s + (gpu->steps.count >= MANY_STEPS ? charge->next_longest_s : 0);
+    const double rest = charge->seconds - pauses, rest_of_loop = judged_s(gpu) - pauses;
 
     return charge->gaps >= (gpu->steps.mark[0] ? 2U : 3U) && 100 * rest >= 0.6 * limit_pct * rest_of_loop &&
            is_a_loop(gpu, charge) && !is_warm_up(gpu, charge, limit_pct);
@@ -219,7 +221,8 @@ struct hint *trace_verdict_join(const struct trace_verdict *verdict, bool has_wo
     }
 
     const bool is_first = verdict->hint_count > 0 && hints[0].name == verdict->hints[0].name;
-    const bool has_nothing_to_say = report->status == STATUS_UNKNOWN || (report->status == STATUS_OK && !report->advice[0]);
+    const bool has_nothing_to_say =
+        report->status == STATUS_UNKNOWN || (report->status == STATUS_OK && !report->advice[0]);
 
     if (is_first || (has_work && has_nothing_to_say)) {
         report->status = verdict->status;

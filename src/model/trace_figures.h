@@ -30,7 +30,7 @@ extern const struct gap_cause_info gap_causes[GAP_CAUSE_COUNT];
 enum { TRACE_NAME_SIZE = 256, MOST_TALLIES = 10, MOST_TRACE_STREAMS = 32, TINY_KERNEL_US = 20 };
 
 struct charge {
-    double seconds, longest_s;
+    double seconds, longest_s, next_longest_s;
     double late_s; /* of seconds: in the later half of the work, where warm-up is over */
     uint64_t gaps;
 };

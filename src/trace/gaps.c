@@ -220,9 +220,15 @@ static void close_gap(struct gaps *gaps)
 
         if (gaps->in_gap[cause] == 0)
             continue;
-        charge->seconds += in_seconds(gaps->in_gap[cause]);
-        charge->longest_s = fmax(charge->longest_s, in_seconds(gaps->in_gap[cause]));
-        charge->late_s += gaps->now > gaps->seat->midway ? in_seconds(gaps->in_gap[cause]) : 0;
+
+        const double length_s = in_seconds(gaps->in_gap[cause]);
+
+        charge->seconds += length_s;
+        if (length_s > charge->next_longest_s) {
+            charge->next_longest_s = fmin(charge->longest_s, length_s);
+            charge->longest_s = fmax(charge->longest_s, length_s);
+        }
+        charge->late_s += gaps->now > gaps->seat->midway ? length_s : 0;
         charge->gaps++;
         gaps->in_gap[cause] = 0;
     }

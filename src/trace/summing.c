@@ -166,10 +166,12 @@ static void find_slowest_rank(struct trace_figures *figures)
             continue;
         gpu->idle[GAP_RANK] = (struct charge){ .seconds = exposed->seconds * part,
                                                .longest_s = exposed->longest_s * part,
+                                               .next_longest_s = exposed->next_longest_s * part,
                                                .late_s = exposed->late_s * part,
                                                .gaps = exposed->gaps };
         exposed->seconds -= gpu->idle[GAP_RANK].seconds;
         exposed->longest_s -= gpu->idle[GAP_RANK].longest_s;
+        exposed->next_longest_s -= gpu->idle[GAP_RANK].next_longest_s;
         exposed->late_s -= gpu->idle[GAP_RANK].late_s;
         figures->slowest_rank = slowest;
     }

@@ -134,11 +134,12 @@ def test_the_empty_step_in_which_a_profiler_stops_is_wind_down(explain):
     assert idle(report, "wind-down") == 0.05
 
 
-def test_one_checkpoint_is_no_warning(explain):
+@pytest.mark.parametrize("after", [[20], [12, 30]])
+def test_one_or_two_checkpoints_are_no_warning(after, explain):
     p = Profile()
     for step in range(40):
         timelines.well_fed(p)
-        p.host(500_000 if step == 20 else 0)
+        p.host(500_000 if step in after else 0)
     report = explain(p)
     assert [(hint["name"], hint["severity"]) for hint in report["hints"]] == [("host-bound", "info")]
     assert report["verdict"]["status"] == "ok" and report["trace"]["gpus"][0]["steps"]["median_s"] == 0.00916
