@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support import product
+from support.cards import H100_MIG
 from support.driver import Driver
 from support.proctree import Tree
 
@@ -155,6 +156,47 @@ def test_a_process_outside_the_visible_cgroups_gets_none_of_their_limits(tree, d
     assert [(job["cpu_quota_cores"], job["mem_limit_bytes"]) for job in jobs] == [(1, 2**30), (None, None)]
 
 
+@pytest.mark.parametrize(
+    "shared, rest",
+    [
+        ("/system.slice", f"/docker-{ID}.scope"),
+        ("/kubepods/burstable", f"/pod{UID}/{ID}"),
+        ("/kubepods.slice", f"/kubepods-pod{UID.replace('-', '_')}.slice/cri-containerd-{ID}.scope"),
+    ],
+)
+def test_from_a_cgroup_namespace_a_neighbour_is_found_in_the_hosts_mount(tree, driver, shared, rest):
+    process, helper = (tree.process(pid, "python a.py", cgroup=shared + rest) for pid in (200, 300))
+    tree.limit(shared + rest, cpu_quota=2, memory_limit=2**30)
+    for each in (process, helper):
+        tree.write(f"proc/{each.pid}/cgroup", f"0::/../..{rest}\n")
+
+    (job,) = look(tree, driver, process)["jobs"]
+    assert (job["cpu_quota_cores"], job["mem_limit_bytes"], member_pids(job)) == (2, 2**30, [200, 300])
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_roots_pressure_is_a_jobs_only_where_the_root_is_a_containers(tmp_path, driver, version):
+    tree = Tree(tmp_path, cgroup_version=version)
+    cgroup, unified = (f"/docker/{ID}", "/unified") if version == 1 else ("/", "")
+    tree.stalled_pct[f"sys/fs/cgroup{unified}/memory.pressure"] = 50
+    tree.limit(cgroup, memory_limit=2**30)
+
+    (job,) = look(tree, driver, tree.process(200, "python a.py", cgroup=cgroup), seconds=2)["jobs"]
+    assert job["mem_limit_bytes"] == 2**30
+    assert job["mem_pressure_pct"] == (None if version == 1 else pytest.approx(50, abs=25))
+
+
+@pytest.mark.parametrize("counted_in", ["pressure", "delay"])
+@pytest.mark.parametrize("read", [0, 1e6])
+def test_the_kernels_io_wait_counts_only_for_a_job_that_moves_data(tree, driver, counted_in, read):
+    cgroup, delay = f"/docker/{ID}", 60 if counted_in == "delay" else 0
+    tree.stalled_pct[f"sys/fs/cgroup{cgroup}/io.pressure"] = 60 - delay
+    process = tree.process(200, "python a.py", cgroup=cgroup, cpu_pct=10, io_delay_pct=delay, read_bytes_per_s=read)
+
+    (job,) = look(tree, driver, process, seconds=2)["jobs"]
+    assert job["io_wait_pct"] == (pytest.approx(60, abs=30) if read else 0)
+
+
 def test_in_a_pid_namespace_only_a_process_with_a_gpu_open_is_believed(tree, driver):
     holder, namesake = tree.process(200, "python a.py"), tree.process(300, "cron")
     tree.link("proc/200/fd/7", "/dev/nvidia0")
@@ -179,6 +221,13 @@ def test_allocations_are_found_without_a_gpu_process(tmp_path, driver, omit):
 
     jobs = {job["name"]: (job["allocated_gpus"], job["gpus"], job["user"]) for job in look(tree, driver)["jobs"]}
     assert jobs == {"slurm/7": ([1], [], "ml"), f"pod/{UID}": ([0], [], "ml")}
+
+
+def test_slurms_numbers_are_not_taken_for_cards_on_a_node_with_mig(tree, driver):
+    driver.add_gpu(H100_MIG)
+    tree.process(200, "sleep 9999", cgroup=f"{SLURM}/job_7/step_batch", env={"SLURM_JOB_GPUS": "1"})
+    report = look(tree, driver)
+    assert report["gpus"][2]["mig_enabled"] and report["jobs"] == []
 
 
 def test_a_worker_without_its_parent_is_an_orphan_and_a_daemon_is_not(tree, driver):
@@ -213,6 +262,15 @@ def test_rdma_ports_are_read(tree, driver):
     up, down = look(tree, driver)["rdma_ports"]
     assert (up["name"], up["up"], up["rate_gbps"], up["bytes"], up["errors"]) == ("mlx5_2:1", True, 400, 600, 5)
     assert (down["up"], down["rate_gbps"], down["link_downed"]) == (False, None, None)
+
+
+def test_a_full_32_bit_counter_is_not_an_idle_port(tree, driver):
+    files = {"state": "4: ACTIVE", "counters/port_xmit_data": 2**32 - 1, "counters/port_rcv_data": 2**32 - 1}
+    for name, value in files.items():
+        tree.write(f"sys/class/infiniband/mlx4_0/ports/1/{name}", f"{value}\n")
+
+    (port,) = look(tree, driver, seconds=1)["rdma_ports"]
+    assert (port["up"], port["bytes"], port["bytes_per_s"]) == (True, None, None)
 
 
 @pytest.mark.parametrize("status, bridges", [("active", 1), ("suspended", None)])

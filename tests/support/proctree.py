@@ -44,6 +44,7 @@ class Process:
     cpus: str = ""
     cpu_pct: float = 0
     cpu_wait_pct: float = 0
+    io_delay_pct: float = 0
     read_bytes_per_s: float = 0
     rss_mb: int = 100
     env: dict[str, str] = field(default_factory=dict)
@@ -62,6 +63,7 @@ class Tree:
         self.cpus, self.cgroup_version, self.omit = cpus, cgroup_version, set(omit)
         self.processes: dict[int, Process] = {}
         self.throttled_pct: dict[str, float] = {}
+        self.stalled_pct: dict[str, float] = {}  # by the path of a pressure file
         self.clock, self.started = clock, clock()
         self.counted_s = 100.0  # how long the counters had run by then
         self.write("proc/sys/kernel/hostname", "node-17\n")
@@ -135,6 +137,8 @@ class Tree:
             periods = round(seconds * PERIODS_PER_S)
             stat = f"nr_periods {periods}\nnr_throttled {round(periods * percent / 100)}\n"
             self.write(f"{self._folder('cpu', cgroup)}/cpu.stat", stat)
+        for path, percent in list(self.stalled_pct.items()):
+            self.write(path, f"some avg10=0.00 avg60=0.00 avg300=0.00 total={round(seconds * percent * 1e4)}\n")
         for process in processes:
             self._write_counters(process, seconds)
 
@@ -182,6 +186,7 @@ class Tree:
             20: process.threads,
             22: round((UPTIME_S - process.age_s) * TICKS),
             24: process.rss_mb * 256,
+            42: round(seconds * TICKS * process.io_delay_pct / 100),
         }
         numbers = " ".join(str(stat.get(number, 0)) for number in range(4, 53))
         shares = (process.cpu_pct if process.threads == 1 else min(process.cpu_pct, 100), process.cpu_wait_pct)

@@ -102,6 +102,16 @@ TEST(network_bytes_are_counted_once)
     assert_unknown(procfs_network_bytes("").sent);
 }
 
+TEST(a_guests_download_is_not_sent_and_an_infiniband_partition_counts)
+{
+    const struct network_bytes bytes = procfs_network_bytes(
+        "ens5: 900 0 0 0 0 0 0 0 0 0\neni3f2a: 0 0 0 0 0 0 0 0 300 0\ngke81c: 0 0 0 0 0 0 0 0 300 0\n"
+        "vnet0: 0 0 0 0 0 0 0 0 300 0\nib0: 0 0 0 0 0 0 0 0 0 0\nib0.8001: 50 0 0 0 0 0 0 0 40 0\n");
+
+    assert_near(bytes.received, 950, 0);
+    assert_near(bytes.sent, 40, 0);
+}
+
 TEST(cpu_lists_are_read_and_written_as_ranges)
 {
     const struct cpu_set set = cpu_set_parse("0-3,8,62-65,2047-99999999999\n"), other = cpu_set_parse("3-8,x");
@@ -136,7 +146,12 @@ TEST(only_a_wait_for_storage_counts_as_one)
     assert_string_equal(blocked_on_storage('D', "folio_wait_bit_common", 0), "");
     assert_string_equal(blocked_on_storage('D', "0", NAN), "");
     assert_string_equal(blocked_on_storage('D', "some_new_file_system", 1e6), "");
+    assert_string_equal(blocked_on_storage('D', "pnfs_update_layout", 0), "nfs");
+    assert_string_equal(blocked_on_storage('I', "cl_sync_io_wait", 0), "lustre");
     assert_null(blocked_on_storage('D', "some_driver", 0));
+    assert_null(blocked_on_storage('D', "kernfs_dop_revalidate", 1e6));
+    assert_null(blocked_on_storage('D', "sdio_claim_host", 0));
+    assert_null(blocked_on_storage('D', "wait_for_vfork_done", 1e6));
     assert_null(blocked_on_storage('D', "os_acquire_rwlock_write", 1e6));
     assert_null(blocked_on_storage('S', "futex_wait_queue", 1e6));
     assert_null(blocked_on_storage('S', "fuse_dev_do_read", 1e6));
@@ -216,6 +231,7 @@ int main(void)
         cmocka_unit_test(variables_are_matched_by_their_whole_name),
         cmocka_unit_test(each_controller_has_its_own_path),
         cmocka_unit_test(network_bytes_are_counted_once),
+        cmocka_unit_test(a_guests_download_is_not_sent_and_an_infiniband_partition_counts),
         cmocka_unit_test(cpu_lists_are_read_and_written_as_ranges),
         cmocka_unit_test(a_rate_is_unknown_at_first_and_after_a_reset),
         cmocka_unit_test(only_a_wait_for_storage_counts_as_one),

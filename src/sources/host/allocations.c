@@ -65,6 +65,15 @@ static struct gpu_set gpus_of_pod(const struct listing *listing, const char *uid
     return gpus;
 }
 
+/* Slurm numbers each MIG slice as a GPU, so its numbers are then not the cards'. */
+static bool has_split_gpu(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        if (snapshot->gpus[i].value[GPU_MIG] == 1)
+            return true;
+    return false;
+}
+
 /* These count over the whole node. CUDA_VISIBLE_DEVICES does not: it starts from 0 in a job confined to its GPUs. */
 static struct gpu_set gpus_of_slurm_process(const struct listing *listing, const struct process *process)
 {
@@ -98,7 +107,7 @@ static void ask_process(struct listing *listing, const struct process *process)
     if (owner->kind == JOB_POD && !text_equal(owner->job_id, own->job_id))
         gpus = gpus_of_pod(listing, owner->pod_uid);
     /* Inside a Slurm job, gpuwhy's own GPUs may be numbered differently from the node's. */
-    else if (owner->kind == JOB_SLURM && own->kind != JOB_SLURM)
+    else if (owner->kind == JOB_SLURM && own->kind != JOB_SLURM && !has_split_gpu(listing->snapshot))
         gpus = gpus_of_slurm_process(listing, process);
     if (gpu_set_count(&gpus) == 0)
         return;

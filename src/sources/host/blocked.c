@@ -11,7 +11,7 @@
 
 enum { YAMA_OFF = 0, YAMA_ADMIN_ONLY = 2 };
 
-/* Parts of kernel function names. The first match counts; no storage means a wait for something else. */
+/* Starts of words in kernel function names. The first match counts; no storage means a wait for something else. */
 static const struct {
     const char *part, *storage;
 } wait_channels[] = {
@@ -19,6 +19,7 @@ static const struct {
     { "fuse_dev", NULL }, /* the file system's own daemon, waiting for work */
     { "fuse_", "fuse" },
     { "nfs", "nfs" },
+    { "pnfs", "nfs" },
     { "rpc_wait", "nfs" },
     { "ptlrpc", "lustre" },
     { "cl_sync_io", "lustre" },
@@ -55,8 +56,18 @@ static const struct {
     { "mmap", NULL },
     { "clone", NULL },
     { "fork", NULL },
+    { "vfork", NULL },
+    { "kernfs", NULL },
     { "refrigerator", NULL },
 };
+
+static bool starts_a_word(const char *name, const char *part)
+{
+    for (const char *at = name; (at = strstr(at, part)); at++)
+        if (at == name || at[-1] == '_' || *at == '_')
+            return true;
+    return false;
+}
 
 const char *blocked_on_storage(char state, const char *wait_channel, double traffic)
 {
@@ -65,7 +76,7 @@ const char *blocked_on_storage(char state, const char *wait_channel, double traf
     for (size_t i = 0; named && i < COUNT_OF(wait_channels); i++) {
         const char *storage = wait_channels[i].storage;
 
-        if (strstr(wait_channel, wait_channels[i].part))
+        if (starts_a_word(wait_channel, wait_channels[i].part))
             return state == 'D' || (storage && storage[0]) ? storage : NULL;
     }
     return state == 'D' && (!named || traffic > 0) ? "" : NULL;

@@ -18,8 +18,9 @@ struct cgroup {
     enum controller controller;
     bool v2;
     const char *mount;
-    char *name;       /* as /proc/PID/cgroup gives it */
-    const char *path; /* the end of name that leads to it from mount; NULL when it is out of sight */
+    const char *above; /* the folders below mount that a cgroup namespace leaves out of name */
+    char *name;        /* as /proc/PID/cgroup gives it */
+    const char *path;  /* the end of name that leads to it from there; NULL when it is out of sight */
     struct cgroup *parent;
     unsigned used_tick, read_tick;
     double limit, limit_due; /* in CPUs or bytes; NaN when it has none */
@@ -55,21 +56,52 @@ static const char *controller_name(enum controller controller, bool v2)
     return v2 ? "" : controller == CONTROLLER_CPU ? "cpu" : "memory";
 }
 
+static bool has_first_folder(const char *root, const char *mount, const char *above, const char *path)
+{
+    return os_exists(root, "%s%s%.*s", mount, above, (int)strcspn(path + 1, "/") + 1, path);
+}
+
+/*
+ * Whichever /proc is read, the kernel gives a path from the root of the reader's cgroup namespace: up to the ancestor
+ * that the two share, which it does not name, and down again. Moves *path to the way down, and returns that ancestor's
+ * path in the mount, or NULL.
+ */
+static const char *find_shared_ancestor(const char *root, const char *mount, const char **path)
+{
+    static const char *const usual[] = { "",
+                                         "/system.slice",
+                                         "/machine.slice",
+                                         "/docker",
+                                         "/kubepods",
+                                         "/kubepods/burstable",
+                                         "/kubepods/besteffort",
+                                         "/kubepods.slice",
+                                         "/kubepods.slice/kubepods-burstable.slice",
+                                         "/kubepods.slice/kubepods-besteffort.slice" };
+
+    if (!strstr(*path, "/.."))
+        return "";
+    while (text_after(*path, "/../"))
+        *path += strlen("/..");
+    for (size_t i = 0; i < COUNT_OF(usual) && !strstr(*path, "/.."); i++)
+        if (has_first_folder(root, mount, usual[i], *path))
+            return usual[i];
+    return NULL;
+}
+
 /*
  * In a container the mount may start at the container's own cgroup. A process outside it must then get no path, or it
  * would be blamed with the container's limits.
  */
-static const char *locate(const struct cgroups *cgroups, const char *root, const struct cgroup *group)
+static const char *locate(const struct cgroups *cgroups, const char *root, struct cgroup *group)
 {
     const char *path = group->name;
     char own[OS_PATH_SIZE];
 
-    /* Seen from a cgroup namespace. The rest of the path may still lead there in the host's own mount. */
-    while (text_after(path, "/../"))
-        path += strlen("/..");
-    if (strstr(path, "/.."))
+    group->above = find_shared_ancestor(root, group->mount, &path);
+    if (!group->above)
         return NULL;
-    if (!path[1] || os_exists(root, "%s%.*s", group->mount, (int)strcspn(path + 1, "/") + 1, path))
+    if (!path[1] || has_first_folder(root, group->mount, group->above, path))
         return path;
     if (!cgroups->own ||
         !procfs_cgroup_path(cgroups->own, controller_name(group->controller, group->v2), own, sizeof own))
@@ -133,7 +165,7 @@ static struct cgroup *const *groups_of(struct cgroups *cgroups, const struct rea
 
 static double read_number(const char *root, const struct cgroup *group, const char *file)
 {
-    return os_read_number(root, "%s%s/%s", group->mount, group->path, file);
+    return os_read_number(root, "%s%s%s/%s", group->mount, group->above, group->path, file);
 }
 
 static double read_quota(const char *root, const struct cgroup *group)
@@ -143,7 +175,7 @@ static double read_quota(const char *root, const struct cgroup *group)
     char text[64];
 
     if (group->v2) {
-        os_read(text, sizeof text, root, "%s%s/cpu.max", group->mount, group->path);
+        os_read(text, sizeof text, root, "%s%s%s/cpu.max", group->mount, group->above, group->path);
         procfs_numbers(text, microseconds, COLUMNS);
     } else if ((microseconds[QUOTA] = read_number(root, group, "cpu.cfs_quota_us")) > 0) {
         microseconds[PERIOD] = read_number(root, group, "cpu.cfs_period_us");
@@ -184,7 +216,8 @@ static bool is_unread(const struct reader *reader, struct cgroup *group)
 static const char *read_text(struct reader *reader, const struct cgroup *group, struct kept_file *file,
                              const char *name)
 {
-    reader_read(reader, file, reader->scratch, SCRATCH_SIZE, "%s%s/%s", group->mount, group->path, name);
+    reader_read(reader, file, reader->scratch, SCRATCH_SIZE, "%s%s%s/%s", group->mount, group->above, group->path,
+                name);
     return reader->scratch;
 }
 
@@ -264,12 +297,17 @@ static void measure_memory(struct reader *reader, struct cgroup *leaf, double *v
     value[JOB_REFAULTS] = rate_per_second(&tightest->refaults) * reader->page_bytes;
 }
 
-static void measure_pressure(struct reader *reader, struct cgroup *leaf, double *value)
+/* The root's pressure is the whole machine's. Only a container's root has a memory limit in the same hierarchy. */
+static bool is_machines_root(const struct cgroup *group, const struct cgroup *memory)
+{
+    return !group->name[1] && !(memory && memory->v2 && memory->limit > 0);
+}
+
+static void measure_pressure(struct reader *reader, struct cgroup *leaf, const struct cgroup *memory, double *value)
 {
     for (struct cgroup *group = leaf; group; group = group->parent)
         group->used_tick = reader->tick;
-    /* The root's pressure is the whole machine's, not the job's. A root with a memory limit is a container's. */
-    if (!leaf || !leaf->path || (!leaf->name[1] && isnan(value[JOB_MEM_LIMIT])))
+    if (!leaf || !leaf->path || is_machines_root(leaf, memory))
         return;
     if (is_unread(reader, leaf))
         rate_update(&leaf->stalls,
@@ -283,7 +321,7 @@ const char *cgroups_measure(struct cgroups *cgroups, struct reader *reader, stru
     struct cgroup *const *groups = groups_of(cgroups, reader, process);
 
     measure_memory(reader, groups[CONTROLLER_MEMORY], value);
-    measure_pressure(reader, groups[CONTROLLER_UNIFIED], value);
+    measure_pressure(reader, groups[CONTROLLER_UNIFIED], groups[CONTROLLER_MEMORY], value);
     return measure_cpu(reader, groups[CONTROLLER_CPU], value);
 }
 
@@ -321,10 +359,11 @@ void cgroups_list_pids(const struct cgroups *cgroups, struct reader *reader, con
     const size_t before = *count;
     char directory[OS_PATH_SIZE];
 
-    for (size_t i = 0; i < CONTROLLER_COUNT && *count == before && !strstr(path, "/.."); i++) {
-        const char *mount = cgroups->mounts[i];
+    for (size_t i = 0; i < CONTROLLER_COUNT && *count == before; i++) {
+        const char *mount = cgroups->mounts[i], *rest = path;
+        const char *above = mount ? find_shared_ancestor(reader->root, mount, &rest) : NULL;
 
-        if (mount && (size_t)snprintf(directory, sizeof directory, "%s%s", mount, path) < sizeof directory)
+        if (above && (size_t)snprintf(directory, sizeof directory, "%s%s%s", mount, above, rest) < sizeof directory)
             list_pids(reader, directory, DEEPEST_LISTING, pids, count);
     }
     pulse_beat(reader->pulse);

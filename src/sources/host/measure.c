@@ -138,10 +138,16 @@ static void measure_limits(struct host *host, const struct tracked_job *tracked,
         previous = process;
     }
     job->quota_cgroup = snapshot_text(snapshot, quota_cgroup);
-    /* Where the cgroup is the job's alone, its stalls are a floor under the threads' sampled waits. */
-    if (tracked->owner.kind != JOB_PROCESS_TREE)
-        job->value[JOB_IO_WAIT] =
-            fmax(job->value[JOB_IO_WAIT], cgroups_io_stall_pct(&host->cgroups, &host->reader, tracked->lead));
+    /*
+     * Where the cgroup is the job's alone, its stalls are a floor under the threads' sampled waits. But the kernel
+     * counts an idle io_uring and a wait for an Intel GPU among them, and those move no data.
+     */
+    if (tracked->owner.kind != JOB_PROCESS_TREE) {
+        const double stalled = cgroups_io_stall_pct(&host->cgroups, &host->reader, tracked->lead);
+
+        if (job->value[JOB_READ] + job->value[JOB_WRITE] != 0)
+            job->value[JOB_IO_WAIT] = fmax(job->value[JOB_IO_WAIT], stalled);
+    }
 }
 
 /* A process that multiprocessing started has no script on its command line, but its parent does. */

@@ -103,6 +103,14 @@ static void read_errors(struct tracked_port *tracked, const struct reader *reade
     value[PORT_DOWNED] = read_number(tracked, reader, "counters/link_downed");
 }
 
+/* A card without extended counters has 32 bits, which stop when they are full. */
+static double read_bytes(const struct tracked_port *tracked, const struct reader *reader, const char *file)
+{
+    const double words = read_number(tracked, reader, file);
+
+    return words == UINT32_MAX ? NAN : BYTES_PER_WORD * words;
+}
+
 static void read_port(struct tracked_port *tracked, const struct reader *reader)
 {
     const double state = read_number(tracked, reader, "state"); /* "4: ACTIVE" */
@@ -116,8 +124,8 @@ static void read_port(struct tracked_port *tracked, const struct reader *reader)
         value[PORT_RATE] = value[PORT_UP] == 0 ? NAN : read_number(tracked, reader, "rate");
         read_errors(tracked, reader);
     }
-    value[PORT_BYTES] = BYTES_PER_WORD * (read_number(tracked, reader, "counters/port_xmit_data") +
-                                          read_number(tracked, reader, "counters/port_rcv_data"));
+    value[PORT_BYTES] =
+        read_bytes(tracked, reader, "counters/port_xmit_data") + read_bytes(tracked, reader, "counters/port_rcv_data");
     rate_update(&tracked->bytes, value[PORT_BYTES], os_monotonic());
     value[PORT_TRAFFIC] = rate_per_second(&tracked->bytes);
 }

@@ -207,16 +207,18 @@ bool procfs_cgroup_path(const char *text, const char *controller, char *out, siz
     return false;
 }
 
-/* Bridges, bonds, tunnels and VLANs carry the same bytes as the interface beneath them. */
+/* Bridges, bonds, tunnels, VLANs and the host's ends of guests' links carry the same bytes as another interface. */
 static bool repeats_traffic(const char *name, size_t length)
 {
-    static const char *const prefixes[] = { "veth", "docker", "br",   "virbr", "cni", "cali",
-                                            "lxc",  "bond",   "team", "vxlan", "tun", "flannel" };
+    static const char *const prefixes[] = { "veth", "docker", "br",   "virbr",   "cni",    "cali",     "lxc", "bond",
+                                            "team", "vxlan",  "tun",  "flannel", "cilium", "eni",      "gke", "azv",
+                                            "tap",  "vnet",   "vlan", "genev",   "wg",     "tailscale" };
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_after(name, prefixes[i]))
             return true;
-    return memchr(name, '.', length) != NULL;
+    /* A partition of an InfiniBand port is named as a VLAN is, but its parent does not count its bytes. */
+    return memchr(name, '.', length) && !text_after(name, "ib");
 }
 
 struct network_bytes procfs_network_bytes(const char *text)

@@ -117,8 +117,8 @@ static void count_sleep(struct thread *thread, const struct visit *visit)
     const double read_calls = rate_per_second(&visit->process->read_calls);
     char channel[64] = "";
 
-    /* FUSE is waited for in an ordinary sleep. */
-    if (thread->state == 'D' || read_calls > NOTABLE_BYTES_PER_S)
+    /* FUSE is waited for in an ordinary sleep, and Lustre in the idle state. */
+    if (thread->state == 'D' || thread->state == 'I' || read_calls > NOTABLE_BYTES_PER_S)
         read_file(thread, visit, NULL, "wchan", channel, sizeof channel);
 
     const char *storage = blocked_on_storage(thread->state, channel, process_storage_traffic(visit->process));
@@ -155,6 +155,9 @@ static void sight(struct thread *thread, const struct visit *visit)
     thread->state = stat.state;
     TEXT_COPY(thread->name, stat.comm);
     rate_update(&thread->io_delay, stat.io_delay_ticks / visit->reader->ticks_per_second, thread->running.at);
+    /* The kernel also accounts waits that move no data, such as an idle io_uring's. */
+    if (process_storage_traffic(visit->process) == 0)
+        thread->io_delay.growth = 0;
     if (stat.state != 'R')
         count_sleep(thread, visit);
 }
