@@ -6,7 +6,7 @@ enum { HELP_COLUMN = 26, HELP_WIDTH = 100 };
 
 static bool works_here(enum os_system systems)
 {
-    return !systems || systems & OS_THIS;
+    return !systems || os_is(systems);
 }
 
 static void write_entry(struct buffer *out, const char *usage, const char *help)

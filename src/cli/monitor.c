@@ -90,7 +90,7 @@ static bool open_sampler(struct monitor *monitor, const struct options *options,
 {
     const char *root = options->sysroot && !text_equal(options->sysroot, "/") ? options->sysroot : "";
 
-    if ((root[0] || options->kernel_log) && OS_THIS != OS_LINUX) {
+    if ((root[0] || options->kernel_log) && !os_is(OS_LINUX)) {
         fail_with("%s works only on Linux", root[0] ? "--sysroot" : "--kernel-log");
         return false;
     }

@@ -1,6 +1,8 @@
 /* Which operating system this program was built for, for the words and options that differ. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Bits, so that a table can name several. */
 enum os_system { OS_LINUX = 1 << 0, OS_MACOS = 1 << 1, OS_WINDOWS = 1 << 2, OS_UNIX = OS_LINUX | OS_MACOS };
 
@@ -17,3 +19,8 @@ enum os_system { OS_LINUX = 1 << 0, OS_MACOS = 1 << 1, OS_WINDOWS = 1 << 2, OS_U
 #define OS_CONFIG_PLACE "~/.config/gpuwhy/config"
 #define OS_DRIVER_LOG "the kernel log (dmesg)"
 #endif
+
+static inline bool os_is(enum os_system systems)
+{
+    return systems & OS_THIS;
+}

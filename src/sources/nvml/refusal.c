@@ -223,7 +223,7 @@ static void explain_on_linux(struct source_status *status, nv_result failure, co
 void refusal_explain(struct source_status *status, nv_result failure, const struct api *api, const struct bus *bus,
                      const char *root)
 {
-    if (OS_THIS == OS_WINDOWS)
+    if (os_is(OS_WINDOWS))
         explain_on_windows(status, failure);
     else
         explain_on_linux(status, failure, api, bus, root);

@@ -98,9 +98,8 @@ static void describe_driver(const struct session *session, size_t denied, struct
     if (denied > 0) {
         TEXT_APPEND(status->detail, "; this user has no permission to open %zu of them", denied);
         TEXT_COPY(status->remedy,
-                  OS_THIS == OS_WINDOWS
-                      ? "Run gpuwhy as an administrator."
-                      : "Join the group that owns /dev/nvidia0 and its siblings, or ask for those GPUs.");
+                  os_is(OS_WINDOWS) ? "Run gpuwhy as an administrator."
+                                    : "Join the group that owns /dev/nvidia0 and its siblings, or ask for those GPUs.");
     }
 }
 
