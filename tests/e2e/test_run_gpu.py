@@ -1,5 +1,7 @@
 """What `gpuwhy run` charges to a job, and what `explain` makes of its files."""
 
+# ctest: run alone
+
 import gzip
 import json
 import os
