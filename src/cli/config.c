@@ -1,17 +1,14 @@
 #include "cli/config.h"
 
-#include "model/alloc.h"
-#include "model/text.h"
+#include "cli/text_file.h"
 #include "os/state_file.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_FILE = 64 * 1024, MOST_WARNINGS = 5 };
 
-static const char blanks[] = " \t\r";
+static const char blanks[] = " \t";
 
 static char *trimmed(char *text)
 {
@@ -88,18 +85,15 @@ static void warn(struct options *options, const char *path, size_t line, const c
         TEXT_COPY(options->warning, warning);
 }
 
-static void apply_text(struct options *options, const char *path, char *text, size_t length)
+static void apply_text(struct options *options, const char *path, char *line)
 {
-    char *line = text_after(text, "\xef\xbb\xbf") ? text + 3 : text, problem[240];
+    char problem[240];
 
-    for (size_t number = 1, warnings = 0; line < text + length; number++) {
-        char *end = memchr(line, '\n', (size_t)(text + length - line));
+    for (size_t number = 1, warnings = 0; *line; number++) {
+        char *end = line + strcspn(line, "\n");
 
-        end = end ? end : text + length;
         *end = '\0';
-        TEXT_COPY(problem, "this is not text; save the file as UTF-8");
-        if ((line + strlen(line) < end || !apply_line(options, line, problem, sizeof problem)) &&
-            warnings++ < MOST_WARNINGS)
+        if (!apply_line(options, line, problem, sizeof problem) && warnings++ < MOST_WARNINGS)
             warn(options, path, number, problem);
         line = end + 1;
     }
@@ -112,15 +106,16 @@ bool config_load(struct options *options, char *error, size_t size)
 
     if (!options->config && !os_config_path(usual))
         return true;
-    options->config_text = alloc_resized(NULL, LARGEST_FILE + 2, 1);
 
-    const long length = os_read(options->config_text, LARGEST_FILE + 2, "", "%s", path);
+    struct buffer text = { 0 };
+    const char *unreadable = text_file_read(&text, path, LARGEST_FILE);
 
-    if (length >= 0 && length <= LARGEST_FILE) {
-        apply_text(options, path, options->config_text, (size_t)length);
+    options->config_text = text.bytes;
+    if (!unreadable) {
+        apply_text(options, path, text.bytes);
         return true;
     }
-    text_format(error, size, "cannot read %s: %s", path, length < 0 ? strerror(errno) : "it is over 64 KiB");
+    text_format(error, size, "cannot read %s: %s", path, unreadable);
     /* Under su or a service manager, HOME may be another user's, and closed. */
     if (!options->config && os_exists("", "%s", path)) {
         TEXT_COPY(options->warning, error);

@@ -2,14 +2,13 @@
 
 #include "cli/commands.h"
 #include "cli/fleet_prometheus.h"
+#include "cli/text_file.h"
 #include "cli/when.h"
 #include "model/alloc.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/input_file.h"
 #include "os/stream.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,25 +22,6 @@ enum {
     LARGEST_REPLY = 512 * 1024 * 1024,
     LARGEST_HOST_FILE = 8 * 1024 * 1024,
 };
-
-static bool read_host_file(struct buffer *text, const char *path)
-{
-    int fd = os_input_open(path);
-    char piece[4096];
-    long count = fd < 0 ? -1 : 1;
-
-    buffer_text(text, "");
-    while (count > 0 && text->length <= LARGEST_HOST_FILE && (count = os_read_next(fd, piece, sizeof piece)) > 0)
-        buffer_add(text, piece, (size_t)count);
-
-    const bool is_text = count == 0 && strlen(text->bytes) == text->length;
-
-    if (!is_text)
-        fail_with("--hosts: cannot read %s: %s", path,
-                  count < 0 ? strerror(errno) : "it is not a list of hosts in UTF-8");
-    os_close(&fd);
-    return is_text;
-}
 
 /* A bare word is a file only if there is one. A socket is not a file of hosts, and neither is a folder. */
 static const char *host_file_of(const char *hosts)
@@ -58,8 +38,11 @@ static bool read_hosts(struct host_list *list, const char *hosts)
     const char *path = host_file_of(hosts);
     struct buffer text = { 0 };
     char error[300];
-    bool is_read = !path || read_host_file(&text, path);
+    const char *unreadable = path ? text_file_read(&text, path, LARGEST_HOST_FILE) : NULL;
+    bool is_read = !unreadable;
 
+    if (unreadable)
+        fail_with("--hosts: cannot read %s: %s", path, unreadable);
     if (is_read && !host_list_parse(list, path ? text.bytes : hosts, error, sizeof error)) {
         fail_with("--hosts: %s%s%s", path ? path : "", path ? ": " : "", error);
         host_list_free(list);

@@ -22,14 +22,14 @@ static void write_entry(struct buffer *out, const char *usage, const char *help)
 
 static void write_option(struct buffer *out, const struct option_row *row)
 {
-    char usage[80] = "", help[300];
+    char usage[80] = "", value[60], takers[80], help[300];
 
+    option_spell_value(row, value, sizeof value);
+    option_name_commands(row, takers, sizeof takers);
     if (row->letter)
         TEXT_FORMAT(usage, "-%c, ", row->letter);
-    TEXT_APPEND(usage, "--%s", row->name);
-    if (row->value)
-        TEXT_APPEND(usage, row->type == OPTION_OPTIONAL_TEXT ? "[=%s]" : " %s", row->value);
-    TEXT_FORMAT(help, "%s%s%s", row->only ? row->only : "", row->only ? ": " : "", row->help);
+    TEXT_APPEND(usage, "--%s%s", row->name, value);
+    TEXT_FORMAT(help, "%s%s%s", takers, row->only ? ": " : "", row->help);
     if (row->alias)
         TEXT_APPEND(help, " (also --%s)", row->alias);
     write_entry(out, usage, help);

@@ -147,10 +147,31 @@ bool option_goes_with(const struct option_row *row, const struct command *comman
     return !row->only || is_among(command->name, row->only, " ");
 }
 
+void option_name_commands(const struct option_row *row, char *out, size_t size)
+{
+    out[0] = '\0';
+    for (const struct command *command = commands; row->only && command < commands + command_count; command++)
+        if (option_goes_with(row, command))
+            text_append(out, size, "%s%s%s", out[0] ? ", " : "", command->name, command == commands ? " itself" : "");
+}
+
+void option_spell_value(const struct option_row *row, char *out, size_t size)
+{
+    if (!row->value)
+        out[0] = '\0';
+    else if (row->type == OPTION_OPTIONAL_TEXT)
+        text_format(out, size, "[=%s]", row->value);
+    else
+        text_format(out, size, row->type == OPTION_OUTPUT ? " [%s]" : " %s", row->value);
+}
+
 static bool take_option(struct options *options, struct token token, char *error, size_t size)
 {
     if (!option_goes_with(token.row, options->command)) {
-        text_format(error, size, "--%s goes with: %s", token.row->name, token.row->only);
+        char takers[80];
+
+        option_name_commands(token.row, takers, sizeof takers);
+        text_format(error, size, "--%s goes with: %s", token.row->name, takers);
         return false;
     }
     if (option_apply(options, token.row, token.text, error, size))

@@ -93,6 +93,10 @@ void options_free(struct options *options);
 /* The row with that name or alias, or NULL. */
 const struct option_row *option_find(const char *name);
 bool option_goes_with(const struct option_row *row, const struct command *command);
+/* The commands that a row is `only` for, in words: "gpuwhy itself, check, record". */
+void option_name_commands(const struct option_row *row, char *out, size_t size);
+/* What follows its name in the help: " FILE", "[=SCENARIO]" or nothing. */
+void option_spell_value(const struct option_row *row, char *out, size_t size);
 /* value is NULL when none was given. Text is not copied. */
 bool option_apply(struct options *options, const struct option_row *row, const char *value, char *error, size_t size);
 /* "500ms", "4s", "1h30m" or bare seconds; NaN for anything else. */

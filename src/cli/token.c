@@ -1,53 +1,34 @@
 #include "cli/token.h"
 
 #include "cli/commands.h"
-#include "os/file.h"
-#include "os/input_file.h"
-#include "os/stream.h"
+#include "cli/text_file.h"
 
-#include <errno.h>
 #include <string.h>
 
-/* The file may be a pipe, as a shell's <(…) is. */
-static bool read_whole(char out[TOKEN_SIZE], const char *path)
+static const char *take_word(char token[TOKEN_SIZE], const char *text)
 {
-    int fd = os_input_open(path);
+    static const char blanks[] = " \t\n";
+    const char *start = text + strspn(text, blanks);
     size_t length = 0;
-    long got = fd < 0 ? -1 : 1;
 
-    while (got > 0 && length < TOKEN_SIZE - 1)
-        if ((got = os_read_next(fd, out + length, TOKEN_SIZE - 1 - length)) > 0)
-            length += (size_t)got;
-    out[length] = '\0';
-    if (got != 0)
-        fail_with("--token-file: cannot read %s: %s", path, got < 0 ? strerror(errno) : "it is too long for a token");
-    os_close(&fd);
-    return got == 0;
+    while (start[length] > ' ' && start[length] <= '~')
+        length++;
+    if (length == 0 || start[length + strspn(start + length, blanks)])
+        return *start ? "must hold one word of printable ASCII" : "is empty";
+    memcpy(token, start, length);
+    token[length] = '\0';
+    return NULL;
 }
 
 bool token_read(char token[TOKEN_SIZE], const char *path)
 {
-    static const char blanks[] = " \t\r\n", byte_order_mark[] = "\xEF\xBB\xBF";
-    char text[TOKEN_SIZE];
-    size_t length = 0;
+    struct buffer text = { 0 };
+    const char *wrong = text_file_read(&text, path, TOKEN_SIZE - 1);
 
-    if (!read_whole(text, path))
-        return false;
-
-    const char *start = text_after(text, byte_order_mark) ? text + strlen(byte_order_mark) : text;
-
-    if (text_after(text, "\xFF\xFE")) {
-        fail_with("--token-file: %s is in UTF-16, as PowerShell's > writes; save it as UTF-8", path);
-        return false;
-    }
-    start += strspn(start, blanks);
-    while (start[length] > ' ' && start[length] <= '~')
-        length++;
-    if (length == 0 || start[length + strspn(start + length, blanks)]) {
-        fail_with("--token-file: %s %s", path, *start ? "must hold one word of printable ASCII" : "is empty");
-        return false;
-    }
-    memcpy(token, start, length);
-    token[length] = '\0';
-    return true;
+    if (wrong)
+        fail_with("--token-file: cannot read %s: %s", path, wrong);
+    else if ((wrong = take_word(token, text.bytes)))
+        fail_with("--token-file: %s %s", path, wrong);
+    buffer_free(&text);
+    return !wrong;
 }

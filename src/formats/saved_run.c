@@ -58,7 +58,7 @@ double saved_step_s(const json_t *report)
 
 json_t *saved_run_parse(const char *text)
 {
-    json_t *summary = json_loads(text, 0, NULL);
+    json_t *summary = json_loads(text, JSON_ALLOW_NUL, NULL);
 
     if (saved_value(summary, "run.exit_code") && saved_value(summary, "verdict"))
         return summary;

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support import product
+from support.agent import agent
 from support.cards import H100
 from support.driver import Driver
 
@@ -31,6 +32,7 @@ from support.driver import Driver
         (["--sysroot", "/no/such/path"], "--sysroot: cannot read /no/such/path"),
         (["--kernel-log", "/no/such/path"], "--kernel-log: cannot read /no/such/path"),
         (["--config", "/no/such/path"], "cannot read /no/such/path"),
+        (["doctor", "--log", "x"], "--log goes with: gpuwhy itself, check"),
         (["--dump", "x"], "--dump goes with: doctor"),
         (["rules", "\033[2J"], "there is no rule '\ufffd[2J'"),
     ],
@@ -107,6 +109,26 @@ def test_the_configuration_file_sets_options_and_thresholds(tmp_path):
     assert overridden["thresholds"][0]["value"] == 9
 
 
+@pytest.mark.parametrize("encoding, end", [("utf-8", "\r"), ("utf-16", "\r\n"), ("utf-16-le", "\n")])
+def test_settings_tokens_and_hosts_are_read_however_they_were_saved(tmp_path, encoding, end):
+    def saved(name, *lines):
+        (tmp_path / name).write_bytes(end.join(lines).encode(encoding))
+        return tmp_path / name
+
+    config = saved("config", "# mine", "", "", "", "nonsense", "sm-low-pct = 12")
+    assert "line 5: there is no setting" in product.run("rules", "--config", config).stderr
+    assert product.report("rules", "sm-underfilled", "--config", config)["thresholds"][0]["value"] == 12
+    with agent("--demo=healthy", token="sesame-sesame-sesame") as started:
+        hosts, token = saved("hosts", "# rack 1", started.address), saved("token", "sesame-sesame-sesame", "")
+        assert product.report("fleet", "--hosts", hosts, "--token-file", token, "--timeout=20s")["counts"]["ok"] == 1
+
+
+def test_a_token_is_not_cut_short_at_a_nul(tmp_path):
+    (tmp_path / "token").write_bytes(b"se\0same\n")
+    done = product.run("agent", "--demo", "--for=0", "--socket", tmp_path / "s", "--token-file", tmp_path / "token")
+    assert done.returncode == 3 and "one word" in done.stderr
+
+
 def test_a_home_that_cannot_be_entered_is_no_damaged_configuration(tmp_path):
     (tmp_path / "gpuwhy").symlink_to("gpuwhy")  # fails for root too, as a closed folder would not
     assert product.run("rules", env={"XDG_CONFIG_HOME": str(tmp_path)}).stderr == ""
@@ -117,7 +139,7 @@ def test_a_damaged_configuration_warns_with_its_line_and_the_rest_counts(tmp_pat
     config.write_bytes(b"interval = soon\n\0\1\2\ndemo\nignore = nvlink-health\n")
     result = product.run("check", "--demo=nvlink-health", "--for=0", "--config", config)
     assert result.returncode == 0
-    for said in "line 1: interval: 'soon'", "line 2: this is not text", "line 3: demo can only":
+    for said in "line 1: interval: 'soon'", "line 2: there is no setting", "line 3: demo can only":
         assert said in result.stderr
 
 
