@@ -1,6 +1,8 @@
 .PHONY: manual install uninstall deb tarballs test-packages test-fresh
 
 PREFIX ?= /usr/local
+# Only bash expands the ~ in PREFIX=~/.local.
+WHERE = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 VERSION = $(shell awk '/^project/ { print $$3 }' CMakeLists.txt)
 DIST = $(BUILD)/dist
 MANUAL = $(BUILD)/packaging/manual
@@ -9,10 +11,10 @@ manual: all
 	@cmake --build $(BUILD) -j $(JOBS) --target manual
 
 install: manual
-	packaging/stage $(BUILD)/gpuwhy $(MANUAL) '$(DESTDIR)$(PREFIX)' '$(PREFIX)'
+	packaging/stage $(BUILD)/gpuwhy $(MANUAL) '$(DESTDIR)$(WHERE)' '$(WHERE)'
 
 uninstall:
-	cd '$(DESTDIR)$(PREFIX)' && rm -rf bin/gpuwhy share/gpuwhy share/doc/gpuwhy share/man/man1/gpuwhy.1 \
+	cd '$(DESTDIR)$(WHERE)/' && rm -rf bin/gpuwhy share/gpuwhy share/doc/gpuwhy share/man/man1/gpuwhy.1 \
 		share/bash-completion/completions/gpuwhy share/zsh/*/_gpuwhy share/fish/vendor_completions.d/gpuwhy.fish
 
 deb: manual

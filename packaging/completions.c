@@ -28,7 +28,11 @@ static struct offer offer_for(const char *value)
     if (strstr(value, "RULE") || strstr(value, "[NAME]")) {
         for (size_t i = 0; i < all_rule_count; i++)
             add_word(&offer, rules[i]->name, strlen(rules[i]->name));
+    } else if (strstr(value, "NAME=")) {
+        for (size_t i = T_NONE + 1; i < THRESHOLD_COUNT; i++)
+            add_word(&offer, thresholds[i].name, strlen(thresholds[i].name));
     } else if (strstr(value, "SCENARIO")) {
+        add_word(&offer, "list", strlen("list"));
         for (size_t i = 0; (name = demo_scenario_name(i)); i++)
             add_word(&offer, name, strlen(name));
     } else if (strstr(value, "FILE") || strstr(value, "PATH") || strstr(value, "OUT") || strstr(value, "SOCKET")) {
@@ -106,6 +110,8 @@ void print_bash_completion(void)
     print_command_names("|");
     puts(") [[ $command == gpuwhy ]] && command=${COMP_WORDS[i]} ;;\n"
          "        --) ((i + 1 < COMP_CWORD)) && command=job ;;\n"
+         "        -*|=) ;;\n"
+         "        *) [[ $command == run && ${COMP_WORDS[i-1]} == run ]] && command=job ;;\n"
          "        esac\n"
          "    done\n"
          "    [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD-2]}=\n"
@@ -113,7 +119,7 @@ void print_bash_completion(void)
          "    case $command in\n"
          "    job) before= how=(-f) ;;");
     print_bash_commands();
-    puts("    esac\n    [[ $word == -* ]] && how=(-W \"$options\")\n    case $before in");
+    puts("    esac\n    [[ $word == -* ]] && before= how=(-W \"$options\")\n    case $before in");
     for (const struct option_row *row = option_rows; row < option_rows + option_row_count; row++) {
         if (!row->help || !row->value)
             continue;
@@ -145,7 +151,7 @@ static void print_zsh_option(const struct option_row *row)
 
     printf(" \\\n        '*--%s%s[", row->name, is_optional ? "=-" : row->value ? "=" : "");
     print_escaped(row->help, "[]");
-    printf(row->value ? "]%s" : "]'", is_optional ? "::" : ":");
+    printf(row->value ? "]%s" : "]'", is_optional || row->type == OPTION_OUTPUT ? "::" : ":");
     if (row->value) {
         print_escaped(row->value, ":");
         putchar(':');
@@ -189,7 +195,7 @@ static void print_fish_offer(struct offer offer)
     static const char *const actions[] = { [NOTHING] = "",
                                            [FILES] = " -F",
                                            [FOLDERS] = " -a '(__fish_complete_directories)'",
-                                           [PROGRAMS] = " -a '(__fish_complete_subcommand --fcs-skip=2)'" };
+                                           [PROGRAMS] = " -a '(__gpuwhy_job)'" };
 
     printf(offer.kind == WORDS ? " -a '%s'" : "%s", offer.kind == WORDS ? offer.words : actions[offer.kind]);
 }
@@ -201,11 +207,25 @@ static void end_fish_line(const char *help)
     puts("'");
 }
 
+static void print_fish_functions(void)
+{
+    printf("function __gpuwhy_alone\n    not __fish_seen_subcommand_from ");
+    print_command_names(" ");
+    puts("\nend\n"
+         "function __gpuwhy_job\n"
+         "    set -l words (commandline -opc)\n"
+         "    set -l before (contains -i -- -- $words; or contains -i run $words)\n"
+         "    set -e words[1..$before]\n"
+         "    complete -C (string join ' ' -- (string escape -- $words) (commandline -ct))\n"
+         "end");
+}
+
 void print_fish_completion(void)
 {
+    print_fish_functions();
     puts("complete -c gpuwhy -f");
     for (const struct command *command = commands + 1; command < commands + command_count; command++) {
-        printf("complete -c gpuwhy -n __fish_use_subcommand -a %s", command->name);
+        printf("complete -c gpuwhy -n __gpuwhy_alone -a %s", command->name);
         end_fish_line(command->help);
         printf("complete -c gpuwhy -n '__fish_seen_subcommand_from %s'", command->name);
         print_fish_offer(arguments_of(command));
@@ -217,10 +237,12 @@ void print_fish_completion(void)
         printf("complete -c gpuwhy -l %s", row->name);
         if (row->only)
             printf(" -n '%s__fish_seen_subcommand_from %s'",
-                   option_goes_with(row, commands) ? "__fish_use_subcommand; or " : "", row->only);
+                   option_goes_with(row, commands) ? "__gpuwhy_alone; or " : "", row->only);
         if (row->value) {
-            printf(row->type == OPTION_OPTIONAL_TEXT ? " -f" : " -r -f");
-            print_fish_offer(offer_for(row->value));
+            const struct offer offer = offer_for(row->value);
+
+            printf("%s%s", row->type == OPTION_OPTIONAL_TEXT ? "" : " -r", offer.kind == FILES ? "" : " -f");
+            print_fish_offer(offer);
         }
         end_fish_line(row->help);
     }

@@ -24,23 +24,23 @@ static void print_text(const char *text)
 
 static void print_entry(const char *term, const char *text)
 {
-    puts(".TP");
+    puts(".TP 4");
     print_text(term);
     print_text(text);
 }
 
 static void print_option(const struct option_row *row)
 {
-    char term[160] = "", text[400];
+    char term[160] = "", value[60], takers[80], text[400];
 
+    option_spell_value(row, value, sizeof value);
+    option_name_commands(row, takers, sizeof takers);
     if (row->letter)
         TEXT_FORMAT(term, "`-%c`, ", row->letter);
-    TEXT_APPEND(term, "`--%s`", row->name);
-    if (row->value)
-        TEXT_APPEND(term, row->type == OPTION_OPTIONAL_TEXT ? "[=%s]" : " %s", row->value);
+    TEXT_APPEND(term, "`--%s`%s", row->name, value);
     TEXT_FORMAT(text, "%s.", row->help);
     if (row->only)
-        TEXT_APPEND(text, " Goes with: `%s`.", row->only);
+        TEXT_APPEND(text, " Goes with: %s.", takers);
     if (row->alias)
         TEXT_APPEND(text, " Also `--%s`.", row->alias);
     print_entry(term, text);
@@ -88,6 +88,11 @@ void print_man_page(void)
                 "Long options and thresholds, one a line. By default it is under ~/.config.");
     print_entry("`$XDG_STATE_HOME/gpuwhy/view`",
                 "How the screen was last arranged. By default it is under ~/.local/state.");
+    puts(".SH EXAMPLES");
+    print_entry("`gpuwhy --demo`", "Tour a simulated node.");
+    print_entry("`gpuwhy check --only hardware`", "Check a node's health, whatever its jobs do.");
+    print_entry("`gpuwhy run -- python train.py`", "See where a job's GPU time went.");
+    print_entry("`nvidia-smi -q | gpuwhy explain -`", "Diagnose another tool's output.");
     puts(".SH SEE ALSO");
     print_text(
         "The manual is in share/doc/gpuwhy, and files for systemd, Kubernetes, Prometheus, Grafana and Slurm are in "

@@ -101,6 +101,14 @@ def test_a_clone_from_a_url_installs_and_uninstalls(place):
     assert not [path for path in (place / "a root").rglob("*") if path.is_file()]
 
 
+def test_a_prefix_in_the_home_folder_needs_no_shell_to_expand_it(place):
+    where = [f"BUILD={product.BUILD}", f"HOME={place}", "PREFIX=~/.local"]
+    make("install", *where)
+    assert (place / ".local/bin/gpuwhy").exists()
+    make("uninstall", *where)
+    assert not (place / ".local/bin/gpuwhy").exists()
+
+
 def test_the_man_page_has_every_option_and_no_warning(place):
     unpack(place, "x86_64")
     env = {**os.environ, "MANWIDTH": "200", "LC_ALL": "C.UTF-8"}
@@ -123,6 +131,12 @@ COMPLETIONS = {
     "rules gpu-los": "gpu-lost",
     "explain nigh": "night.jsonl",
     "run -- readel": "readelf",
+    "run --summary s.json -- addr2l": "addr2line",
+    "run cat dayl": "daylight.txt",
+    "fleet --hosts rac": "racks.txt",
+    "--interval 2s repl": "replay",
+    "check --threshold starved-": "starved-pct",
+    "explain --csv --compa": "--compare",
 }
 
 
@@ -130,7 +144,8 @@ COMPLETIONS = {
 def test_completions(place, shell):
     program, loading = SHELLS[shell]
     unpack(place, "x86_64")
-    (place / "night.jsonl").touch()
+    for name in "night.jsonl", "daylight.txt", "racks.txt":
+        (place / name).touch()
     env = {"HOME": str(place), "XDG_CONFIG_HOME": str(place), "PATH": f"{place}/bin:/usr/bin:/bin"}
     with Terminal(program=program, size=(200, 50), env=env) as terminal:
         terminal.press(f"cd {place}; {loading}; expr 4000 + 4000\n")
