@@ -213,7 +213,6 @@ void log_flush(struct log_reader *reader)
         kernel_parser_take(reader->parser, &markers);
     for (size_t i = 0; i < markers.count; i++) {
         add_event(reader->events, &markers.items[i], reader->log);
-        reader->has_events = true;
         reader->has_undated |= isnan(markers.items[i].ts);
     }
     marker_list_free(&markers);

@@ -30,7 +30,7 @@ struct log_reader {
     double now; /* gives syslog's dates their year */
     struct kernel_parser *parser;
     unsigned log;
-    bool recognized, has_kernel_lines, has_events, has_undated;
+    bool recognized, has_kernel_lines, has_undated;
     double first_ts;
 };
 

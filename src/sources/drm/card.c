@@ -55,7 +55,8 @@ static const struct {
                      { "gt_act_freq_mhz", DRIVER_I915 },
                      { "gt/gt0", DRIVER_I915 } };
 
-bool is_numbered(const char *name, const char *prefix)
+/* Whether name is prefix and a number: "card1", but not its connector "card1-DP-1". */
+static bool is_numbered(const char *name, const char *prefix)
 {
     const char *number = text_after(name, prefix);
 

@@ -29,5 +29,3 @@ bool card_is_asleep(const struct card *card);
 bool card_is_intel(const struct card *card);
 /* The first entry of a directory under the device that starts with prefix, as a whole path. */
 bool card_find_entry(const struct card *card, const char *directory, const char *prefix, char *out, size_t size);
-/* Whether name is prefix and a number: "card1", but not its connector "card1-DP-1". */
-bool is_numbered(const char *name, const char *prefix);

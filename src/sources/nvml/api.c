@@ -38,16 +38,11 @@ nv_result caller_returned(struct caller *caller, nv_result result)
 {
     pulse_beat(caller->pulse);
     caller->calls++;
-    caller_note(caller, result);
-    return result;
-}
-
-void caller_note(struct caller *caller, nv_result result)
-{
     if (result == NV_ERROR_GPU_IS_LOST || result == NV_ERROR_RESET_REQUIRED || result == NV_ERROR_INSUFFICIENT_POWER ||
         result_ends_session(result))
         caller->fatal = result;
     caller->bad_inforom |= result == NV_ERROR_CORRUPTED_INFOROM;
+    return result;
 }
 
 bool result_unsupported(nv_result result)

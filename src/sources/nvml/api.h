@@ -40,8 +40,6 @@ struct caller {
     } while (0)
 
 nv_result caller_returned(struct caller *caller, nv_result result);
-/* Takes note of a result that came inside an answer. */
-void caller_note(struct caller *caller, nv_result result);
 
 /* This driver, card or user cannot have that. It is no sign of trouble, and asking again is pointless. */
 bool result_unsupported(nv_result result);
