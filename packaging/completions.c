@@ -216,7 +216,9 @@ static void print_fish_functions(void)
          "    set -l words (commandline -opc)\n"
          "    set -l before (contains -i -- -- $words; or contains -i run $words)\n"
          "    set -e words[1..$before]\n"
-         "    complete -C (string join ' ' -- (string escape -- $words) (commandline -ct))\n"
+         "    string match -q -- '-*' \"$words[1]\"; and set words\n"
+         "    set -l line (string join ' ' -- (string escape -- $words) (commandline -ct))\n"
+         "    string match -q -- '-*' \"$line\"; or complete -C \"$line\"\n"
          "end");
 }
 

@@ -132,6 +132,8 @@ COMPLETIONS = {
     "explain nigh": "night.jsonl",
     "run -- readel": "readelf",
     "run --summary s.json -- addr2l": "addr2line",
+    "run --stac": "gpuwhy run --stacks",
+    "run --summary s.json objcop": "objcopy",
     "run cat dayl": "daylight.txt",
     "fleet --hosts rac": "racks.txt",
     "--interval 2s repl": "replay",
@@ -153,4 +155,5 @@ def test_completions(place, shell):
         for typed, completed in COMPLETIONS.items():
             terminal.press(f"gpuwhy {typed}\t")
             terminal.wait_for(completed)
+            assert "unknown option" not in terminal.text
             terminal.press("\x15")
