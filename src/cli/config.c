@@ -3,7 +3,9 @@
 #include "cli/text_file.h"
 #include "os/state_file.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_FILE = 64 * 1024, MOST_WARNINGS = 5 };
@@ -57,11 +59,19 @@ static bool apply_line(struct options *options, char *line, char *error, size_t 
         return true;
 
     const size_t length = strcspn(line, "= \t");
-    char *value = line + length + strspn(line + length, "= \t");
+    char *written = line + length + strspn(line + length, "= \t");
+    const bool is_bare = !written[0];
+    const char *value = unquoted(written);
 
     text_clean(name, sizeof name, line, length);
-    if (is_threshold(name))
-        return settings_set_threshold(&options->settings, line, error, size);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (is_threshold(name)) {
+        char setting[128];
+
+        TEXT_FORMAT(setting, "%s=%s", name, value);
+        return settings_set_threshold(&options->settings, setting, error, size);
+    }
 
     const struct option_row *row = option_find(name);
 
@@ -69,7 +79,7 @@ static bool apply_line(struct options *options, char *line, char *error, size_t 
         text_format(error, size, row ? "%s can only be given on the command line" : "there is no setting '%s'", name);
         return false;
     }
-    if (option_apply(options, row, value[0] ? unquoted(value) : NULL, error, size))
+    if (option_apply(options, row, is_bare ? NULL : value, error, size))
         return true;
     text_format(error, size, "%s: %s", name, error);
     return false;
@@ -99,6 +109,22 @@ static void apply_text(struct options *options, const char *path, char *line)
     }
 }
 
+/* No shell has seen the file, so a value that starts with ~/ is expanded here. The caller frees the result. */
+static char *with_home(const char *text)
+{
+    const char *home = getenv("HOME");
+    struct buffer out = { 0 };
+
+    buffer_text(&out, "");
+    for (const char *at = text; *at; at++) {
+        if (home && at > text && text_after(at, "~/") && strchr("= \t\"'", at[-1]))
+            buffer_text(&out, home);
+        else
+            buffer_add(&out, at, 1);
+    }
+    return out.bytes;
+}
+
 bool config_load(struct options *options, char *error, size_t size)
 {
     char usual[OS_PATH_SIZE];
@@ -110,9 +136,10 @@ bool config_load(struct options *options, char *error, size_t size)
     struct buffer text = { 0 };
     const char *unreadable = text_file_read(&text, path, LARGEST_FILE);
 
-    options->config_text = text.bytes;
+    options->config_text = unreadable ? NULL : with_home(text.bytes);
+    buffer_free(&text);
     if (!unreadable) {
-        apply_text(options, path, text.bytes);
+        apply_text(options, path, options->config_text);
         return true;
     }
     text_format(error, size, "cannot read %s: %s", path, unreadable);

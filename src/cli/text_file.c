@@ -23,6 +23,9 @@ const char *text_file_read(struct buffer *out, const char *path, size_t most_byt
         /* Empty lines that were passed over still count in a warning's line number. */
         while (++ended < line.number)
             buffer_text(out, "\n");
+        /* A web page's no-break spaces look like ordinary ones. */
+        for (char *at = line.text; (at = strstr(at, "\xc2\xa0"));)
+            at[0] = at[1] = ' ';
         buffer_add(out, line.text, line.length);
         buffer_text(out, "\n");
     }

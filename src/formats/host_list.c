@@ -74,7 +74,11 @@ static size_t measure_word(const char *text)
 
     for (; text[length] && !strchr(bracketed ? SPACES : SPACES ",", text[length]); length++)
         bracketed = text[length] == '[' || (bracketed && text[length] != ']');
-    return length;
+
+    /* A comment may touch the name before it, but a password may hold a # too. */
+    const char *comment = memchr(text, '#', length);
+
+    return comment && !memchr(text, '@', length) ? (size_t)(comment - text) : length;
 }
 
 static int by_name(const void *a, const void *b)

@@ -123,6 +123,14 @@ def test_settings_tokens_and_hosts_are_read_however_they_were_saved(tmp_path, en
         assert product.report("fleet", "--hosts", hosts, "--token-file", token, "--timeout=20s")["counts"]["ok"] == 1
 
 
+def test_settings_as_people_type_them(tmp_path):
+    (tmp_path / "config").write_text('SM-Low-Pct\u00a0= "12"\nkernel-log = ~/kern.log\n')
+    (tmp_path / "kern.log").write_text("NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus.\n")
+    given, env = ("--config", tmp_path / "config"), {"HOME": str(tmp_path)}
+    assert product.report("rules", "sm-underfilled", *given, env=env)["thresholds"][0]["value"] == 12
+    assert [marker["code"] for marker in product.report("check", "--for=1s", *given, env=env)["markers"]] == [79]
+
+
 def test_a_token_is_not_cut_short_at_a_nul(tmp_path):
     (tmp_path / "token").write_bytes(b"se\0same\n")
     done = product.run("agent", "--demo", "--for=0", "--socket", tmp_path / "s", "--token-file", tmp_path / "token")

@@ -34,6 +34,7 @@ TEST(addresses_pass_as_they_are)
 TEST(a_file_may_have_comments_settings_and_repeats)
 {
     assert_string_equal(hosts_of("# rack [1\r\nb slots=8 # new\r\n\r\na, b\n"), "a b");
+    assert_string_equal(hosts_of("b# was c\nhttp://me:p#w@a"), "b http://me:p#w@a");
     assert_string_equal(hosts_of("\xef\xbb\xbfnode1\r\n"), "node1");
 }
 
