@@ -30,7 +30,6 @@ bool os_read_line(char *out, size_t size, const char *root, const char *path, ..
 
 /* The number, decimal or 0x hexadecimal, that a file starts with; NaN when there is none. */
 double os_read_number(const char *root, const char *path, ...) OS_PATH_FORMAT(2);
-double os_reread_number(int fd);
 
 bool os_exists(const char *root, const char *path, ...) OS_PATH_FORMAT(2);
 bool os_read_link(char *out, size_t size, const char *root, const char *path, ...) OS_PATH_FORMAT(4);

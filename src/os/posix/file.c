@@ -1,65 +1,18 @@
 #include "os/file.h"
 
+#include "os/full_path.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Declares `full`: root and the caller's formatted path. One that is too long becomes "", which no call accepts. */
-#define FULL_PATH(full, root, path)          \
-    char full[PATH_MAX];                     \
-    va_list arguments;                       \
-    va_start(arguments, path);               \
-    join((full), (root), (path), arguments); \
-    va_end(arguments)
-
-static void join(char full[PATH_MAX], const char *root, const char *path, va_list arguments)
-{
-    const size_t length = strnlen(root, PATH_MAX - 1);
-
-    memcpy(full, root, length);
-    if ((size_t)vsnprintf(full + length, PATH_MAX - length, path, arguments) >= PATH_MAX - length)
-        full[0] = '\0';
-}
-
-static int open_for_reading(const char *full)
+int full_path_open(const char *full)
 {
     return open(full, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
-static long read_whole(const char *full, char *out, size_t size)
-{
-    int fd = open_for_reading(full);
-    size_t used = 0;
-    ssize_t got = fd < 0 ? -1 : 1;
-
-    while (got > 0 && used + 1 < size) {
-        got = read(fd, out + used, size - 1 - used);
-        used += got > 0 ? (size_t)got : 0;
-    }
-    os_close(&fd);
-    out[used] = '\0';
-    return got < 0 && used == 0 ? -1 : (long)used;
-}
-
-static double leading_number(const char *text)
-{
-    char *end = NULL;
-    const double number = strtod(text, &end);
-
-    return end != text && isfinite(number) ? number : NAN;
-}
-
-int os_open(const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    return open_for_reading(full);
 }
 
 void os_close(int *fd)
@@ -82,47 +35,6 @@ long os_reread(int fd, char *out, size_t size)
         errno = EBADF;
     out[got > 0 ? got : 0] = '\0';
     return got;
-}
-
-long os_read(char *out, size_t size, const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    return read_whole(full, out, size);
-}
-
-bool os_read_line(char *out, size_t size, const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    read_whole(full, out, size);
-
-    size_t length = strcspn(out, "\r\n");
-
-    while (length > 0 && (out[length - 1] == ' ' || out[length - 1] == '\t'))
-        length--;
-    out[length] = '\0';
-    return length > 0;
-}
-
-double os_read_number(const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    int fd = open_for_reading(full);
-
-    if (fd < 0)
-        return NAN;
-
-    const double number = os_reread_number(fd);
-
-    os_close(&fd);
-    return number;
-}
-
-double os_reread_number(int fd)
-{
-    char text[64];
-
-    os_reread(fd, text, sizeof text);
-    return leading_number(text);
 }
 
 bool os_exists(const char *root, const char *path, ...)

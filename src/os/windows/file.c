@@ -1,22 +1,13 @@
 #include "os/file.h"
 
 #include "os/device_file.h"
+#include "os/full_path.h"
 #include "os/stream.h"
 #include "os/windows/win32.h"
 
 #include <errno.h>
 #include <io.h>
-#include <math.h>
-#include <stdarg.h>
 #include <wchar.h>
-
-/* Declares `full`: root and the caller's formatted path. One that is too long becomes "", which no call accepts. */
-#define FULL_PATH(full, root, path)          \
-    char full[WIDE_SIZE];                    \
-    va_list arguments;                       \
-    va_start(arguments, path);               \
-    join((full), (root), (path), arguments); \
-    va_end(arguments)
 
 struct os_dir {
     HANDLE search;
@@ -24,15 +15,6 @@ struct os_dir {
     bool has_entry;
     char name[3 * MAX_PATH];
 };
-
-static void join(char full[WIDE_SIZE], const char *root, const char *path, va_list arguments)
-{
-    const size_t length = strnlen(root, WIDE_SIZE - 1);
-
-    memcpy(full, root, length);
-    if ((size_t)vsnprintf(full + length, WIDE_SIZE - length, path, arguments) >= WIDE_SIZE - length)
-        full[0] = '\0';
-}
 
 /* There are no such trees here, but any user could make C:\proc and fill it with lies. */
 static bool is_kernel_path(const char *full)
@@ -48,30 +30,9 @@ static bool is_kernel_path(const char *full)
     return false;
 }
 
-static int open_for_reading(const char *full)
+int full_path_open(const char *full)
 {
     return is_kernel_path(full) ? -1 : open_file(full, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
-}
-
-static long read_whole(const char *full, char *out, size_t size)
-{
-    int fd = open_for_reading(full);
-    size_t used = 0;
-    long got = fd < 0 ? -1 : 1;
-
-    while (got > 0 && used + 1 < size) {
-        got = os_read_next(fd, out + used, size - 1 - used);
-        used += got > 0 ? (size_t)got : 0;
-    }
-    os_close(&fd);
-    out[used] = '\0';
-    return got < 0 && used == 0 ? -1 : (long)used;
-}
-
-int os_open(const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    return open_for_reading(full);
 }
 
 void os_close(int *fd)
@@ -92,46 +53,6 @@ long os_reread(int fd, char *out, size_t size)
 
     out[got > 0 ? got : 0] = '\0';
     return got;
-}
-
-long os_read(char *out, size_t size, const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    return read_whole(full, out, size);
-}
-
-bool os_read_line(char *out, size_t size, const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    read_whole(full, out, size);
-
-    size_t length = strcspn(out, "\r\n");
-
-    while (length > 0 && (out[length - 1] == ' ' || out[length - 1] == '\t'))
-        length--;
-    out[length] = '\0';
-    return length > 0;
-}
-
-double os_read_number(const char *root, const char *path, ...)
-{
-    FULL_PATH(full, root, path);
-    int fd = open_for_reading(full);
-    const double number = fd < 0 ? NAN : os_reread_number(fd);
-
-    os_close(&fd);
-    return number;
-}
-
-double os_reread_number(int fd)
-{
-    char text[64], *end = NULL;
-
-    os_reread(fd, text, sizeof text);
-
-    const double number = strtod(text, &end);
-
-    return end != text && isfinite(number) ? number : NAN;
 }
 
 bool os_exists(const char *root, const char *path, ...)
@@ -163,7 +84,7 @@ struct os_dir *os_dir_open(const char *root, const char *path, ...)
 {
     FULL_PATH(full, root, path);
     struct os_file_info info;
-    char pattern[WIDE_SIZE + 2];
+    char pattern[FULL_PATH_SIZE + 2];
 
     if (is_kernel_path(full) || !os_describe_path(full, &info))
         return NULL;
