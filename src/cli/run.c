@@ -247,6 +247,8 @@ int command_run(const struct options *options)
     r->teller = run_teller_new(kinship_of, &r->watch, options->interval);
     run_init(&r->run);
     describe_command(&r->run, options);
+    if (!isnan(options->duration))
+        run_note(&r->run, "--for does not stop a job. For that, use `gpuwhy run -- timeout T COMMAND`.");
     r->output.json = options->json;
     run_paths_choose(&r->output, options);
     r->tracing = run_trace_open(&r->options, &r->output.trace);

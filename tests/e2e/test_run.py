@@ -321,3 +321,9 @@ def test_a_broken_stderr_changes_nothing(tmp_path):
 def test_the_command_is_shown_clean_and_without_secrets(tmp_path):
     result, summary = summary_of(tmp_path, {}, "true", "--api-key=hunter2hunter2", "\x1b[2J")
     assert "hunter2" not in result.stderr + json.dumps(summary) and "\x1b" not in result.stderr
+
+
+def test_a_time_limit_is_not_dropped_in_silence():
+    command = [*RUN, "--for", "10ms", "--", "sh", "-c", "sleep 0.3; exit 7"]
+    done = subprocess.run(command, env=product.environment({}), capture_output=True, text=True)
+    assert done.returncode == 7 and "--for does not stop a job" in done.stderr
