@@ -18,7 +18,7 @@ static const enum gap_cause cause_of_layer[LAYER_COUNT] = {
     [LAYER_READBACK] = GAP_SYNC,
 };
 
-enum layer layer_of_work(const struct record *work)
+static enum layer layer_of_work(const struct record *work)
 {
     if (work->role != ROLE_COPY)
         return work->role == ROLE_COLLECTIVE ? LAYER_COLLECTIVE : LAYER_COMPUTE;

@@ -46,8 +46,6 @@ struct hole {
     uint32_t sync_name, allocation_name;
 };
 
-enum layer layer_of_work(const struct record *work);
-
 struct gaps gaps_start(const struct seat *seat, struct gpu_figures *figures);
 /* The calls come in order of time. */
 void gaps_see_host(struct gaps *gaps, const struct record *record);

@@ -140,22 +140,6 @@ const char *stacks_note(const struct stacks *stacks)
     return stacks->note;
 }
 
-void stacks_each(const struct stacks *stacks, stack_listener *heard, void *context)
-{
-    const struct stack_store *store = &stacks->store;
-    const char *frames[DEEPEST_STACK];
-
-    for (const struct kept_sample *kept = store->samples; kept < store->samples + store->sample_count; kept++) {
-        const struct stack stack = store_stack(store, kept->stack);
-
-        for (size_t i = 0; i < stack.depth; i++)
-            frames[i] = store_frame_name(store, stack.frames[i]);
-        heard(context,
-              &(struct stack_sample){ kept->time, kept->pid, kept->tid, kept->seconds, stack.state != STACK_RUNS,
-                                      keys_text(&store->texts, stack.thread), frames, stack.depth });
-    }
-}
-
 static int against_span(const void *time, const void *span)
 {
     const int64_t at = *(const int64_t *)time;

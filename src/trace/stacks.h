@@ -26,22 +26,6 @@ enum stacks_method stacks_method(const struct stacks *stacks);
 /* A sentence on what is missing and how to get it; else empty. */
 const char *stacks_note(const struct stacks *stacks);
 
-/* All names are clean text, and hold until stacks_free. */
-struct stack_sample {
-    int64_t time; /* nanoseconds since 1970 */
-    int pid, tid;
-    double seconds; /* of its thread's time that it stands for */
-    bool waiting;   /* off the CPU */
-    const char *thread;
-    const char *const *frames; /* the innermost first; at least one. A state is in brackets: "[sleeping: pipe_read]" */
-    size_t frame_count;
-};
-
-/* The sample holds for the call only. Samples come roughly in order of time. */
-typedef void stack_listener(void *context, const struct stack_sample *sample);
-
-void stacks_each(const struct stacks *stacks, stack_listener *heard, void *context);
-
 /* From start up to end, in nanoseconds since 1970. */
 struct stack_span {
     int64_t start, end;

@@ -43,7 +43,7 @@ static const struct {
     { COLUMN_FAN, GPU_FAN },      { COLUMN_POWER_METER, GPU_POWER_LIMIT }, { COLUMN_PCIE, GPU_PCIE_WIDTH },
 };
 
-enum gpu_metric gpu_busy_metric(const struct gpu *gpu)
+static enum gpu_metric busy_metric(const struct gpu *gpu)
 {
     return isnan(gpu->value[GPU_UTIL]) && !isnan(gpu->value[GPU_SM_ACTIVE]) ? GPU_SM_ACTIVE : GPU_UTIL;
 }
@@ -171,7 +171,7 @@ static void put_readings(const struct row *row, const struct gpu *gpu, unsigned 
     const bool slowed = reasons & GRAVE_CLOCK_REASONS;
     const bool shares_memory = !(v[GPU_VRAM_TOTAL] > 0) && !isnan(v[GPU_SHARED_USED]);
 
-    put(row, COLUMN_BUSY, BOLD, figure(v[gpu_busy_metric(gpu)], "%"));
+    put(row, COLUMN_BUSY, BOLD, figure(v[busy_metric(gpu)], "%"));
     put(row, COLUMN_SM, INK_TEXT, figure(v[GPU_SM_ACTIVE], "%"));
     put(row, COLUMN_TENSOR, INK_TEXT, figure(v[GPU_TENSOR_ACTIVE], "%"));
     put(row, COLUMN_MEM_BUSY, INK_TEXT, figure(v[GPU_DRAM_ACTIVE], "%"));
@@ -223,7 +223,7 @@ void gpu_table_draw_gpu(struct ui *ui, const struct gpu_table *table, int y, siz
     draw_in(row.screen, place_of(&row, COLUMN_NAME), INK_TEXT, gpu_short_name(gpu));
     if (gpu->state == GPU_OK) {
         graph_sparkline(row.screen, place_of(&row, COLUMN_HISTORY), &ui->window, timeline_gpu(ui->timeline, gpu),
-                        gpu_busy_metric(gpu), INK_WORK | FADED);
+                        busy_metric(gpu), INK_WORK | FADED);
         put_readings(&row, gpu, alarmed ? look.ink | BOLD : INK_TEXT);
     } else {
         put_state(&row, gpu, look.ink);

@@ -33,6 +33,3 @@ void gpu_table_fit(struct gpu_table *table, const struct report *report, struct 
 void gpu_table_draw_titles(struct ui *ui, const struct gpu_table *table, int y, unsigned style);
 void gpu_table_draw_gpu(struct ui *ui, const struct gpu_table *table, int y, size_t position);
 void gpu_table_draw_mig(struct ui *ui, const struct gpu_table *table, int y, const struct mig *mig);
-
-/* The metric that best says how busy it is. */
-enum gpu_metric gpu_busy_metric(const struct gpu *gpu);
