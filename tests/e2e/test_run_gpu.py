@@ -133,7 +133,8 @@ def test_start_up_suspension_and_release_are_no_faults(driver, path):
 def test_a_job_that_one_thread_holds_back_gets_that_cause(driver, path):
     burner = product.BUILD / "tests/run_workload/burner"
     with running(path, driver.env, script=f"{burner} nested 600 & echo $!; read line; kill $!") as job:
-        driver.gpus[0].busy(20).add_process(job.pid, vram_mb=9000)
+        # More memory would look like a model that is loading, if the first reading came before it.
+        driver.gpus[0].busy(20, vram_used_mb=300).add_process(job.pid, vram_mb=300)
         time.sleep(12)
     hints = {hint["name"]: hint for hint in job.summary["hints"]}
     cause = job.run["idle_by_cause"][0]
