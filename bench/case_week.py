@@ -15,7 +15,7 @@ from support.rig import Clock, QuickTree, Rig, rigged
 INTERVAL = os.environ.get("WEEK_INTERVAL", "1s")  # a longer one gives a quicker look
 DAYS, DAY_S, STEP_S, GPUS = 7, 24 * 3600, 60, 4
 ROUTES = ("/metrics", "/v1/snapshot", "/healthz", "/v1/history?metrics=util_pct", "/", "/nothing")
-# From the end of the second day, by which every bounded store is full, to the end of the last.
+# From the third day to the last. The last bounded store to reach its size, the list of past hints, takes that long.
 MOST_GROWTH_KIB, MOST_MORE_DESCRIPTORS = 64, 4
 
 
@@ -124,6 +124,6 @@ def run(folder: Path) -> None:
     )
     print(f"{node.job_count:,} jobs, {node.event_count:,} Xids, {node.driver.loads} reloads;", end=" ")
     print(f"{len(kept)} recordings kept, of {sum(file.stat().st_size for file in kept) / 2**20:.1f} MiB")
-    heap, _, descriptors, threads = (last - second for second, last in zip(days[1], days[-1]))
+    heap, _, descriptors, threads = (last - third for third, last in zip(days[2], days[-1]))
     is_flat = heap <= MOST_GROWTH_KIB and descriptors <= MOST_MORE_DESCRIPTORS and threads <= 1
     print("Flat: met" if is_flat else "Flat: MISSED")
