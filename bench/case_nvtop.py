@@ -20,7 +20,7 @@ from support.driver import Driver, Noisy
 
 GPUS, PROCESSES, CROWD = 8, 32, 10_000
 COLUMNS, ROWS = 160, 60
-STARTS, SETTLE_S, WATCH_S = 7, 6.0, 20.0
+STARTS, ROUNDS, SETTLE_S, WATCH_S = 7, 3, 6.0, 20.0
 POWER_W = 629  # steady, and on both programs' first frame that has readings
 
 
@@ -106,6 +106,20 @@ def watch(command: Sequence[str], driver: Driver) -> Cost:
         return Cost(cpu * 1000 / WATCH_S, peak_mib(pid), calls / WATCH_S / len(driver.gpus))
 
 
+def watch_each(folder: Path, gpuwhy: Sequence[str], nvtop: Sequence[str]) -> list[Cost]:
+    """gpuwhy, nvtop, gpuwhy in a crowd, and gpuwhy on a large node."""
+    with busy_node(folder) as driver:
+        costs = [watch(gpuwhy, driver), watch(nvtop, driver)]
+        with sleepers(CROWD):
+            costs.append(watch(gpuwhy, driver))
+    with busy_node(folder, 64, 320) as driver:
+        return [*costs, watch(gpuwhy, driver)]
+
+
+def median_of(costs: Sequence[Cost]) -> Cost:
+    return Cost(*(statistics.median(figures) for figures in zip(*costs)))
+
+
 def row(name: str, ours: float, against: str, theirs: float) -> list[str]:
     return [name, f"{ours:.2f}", f"{theirs:.2f}", against, f"{ours / theirs:.2f}"]
 
@@ -122,11 +136,9 @@ def run(folder: Path) -> None:
             statistics.median(first_frame_ms(command, driver) for _ in range(STARTS)) for command in (gpuwhy, nvtop)
         )
         one_report = statistics.median(json_ms(driver) for _ in range(STARTS))
-        ours, theirs = watch(gpuwhy, driver), watch(nvtop, driver)
-        with sleepers(CROWD):
-            crowded = watch(gpuwhy, driver)
-    with busy_node(folder, 64, 320) as driver:
-        large = watch(gpuwhy, driver)
+    # A virtual machine's speed drifts by more than the programs differ, so they take turns.
+    rounds = [watch_each(folder, gpuwhy, nvtop) for _ in range(ROUNDS)]
+    ours, theirs, crowded, large = (median_of(costs) for costs in zip(*rounds))
 
     rows = [
         row("CPU (ms a second)", ours.cpu_ms_per_s, "nvtop", theirs.cpu_ms_per_s),
@@ -138,3 +150,5 @@ def run(folder: Path) -> None:
         row("CPU at 64 GPUs and 320 processes", large.cpu_ms_per_s, "at 8 and 32", ours.cpu_ms_per_s),
     ]
     print_table(["", "gpuwhy", "Against", "", "Ratio"], rows)
+    ratios = ", ".join(f"{costs[0].cpu_ms_per_s / costs[1].cpu_ms_per_s:.2f}" for costs in rounds)
+    print(f"\nCPU against nvtop's in each round: {ratios}")
