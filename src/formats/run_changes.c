@@ -211,7 +211,10 @@ struct run_changes run_changes_of(const struct compared sides[2])
 {
     struct run_changes c = {
         .sides = sides,
-        .lists = { [LIST_FIGURES] = { "figures", "", alloc_zeroed(FIGURE_COUNT, sizeof(struct change)), FIGURE_COUNT },
+        .lists = { [LIST_FIGURES] = { .key = "figures",
+                                      .title = "",
+                                      .items = alloc_zeroed(FIGURE_COUNT, sizeof(struct change)),
+                                      .count = FIGURE_COUNT },
                    [LIST_CAUSES] = { .key = "idle_by_cause", .title = "Idle time by cause" },
                    [LIST_GAPS] = { .key = "gaps_by_cause", .title = "Gaps between kernels by cause" } },
     };
