@@ -48,7 +48,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 /* By hand, since a report holds thousands of numbers and printf takes ten times as long over each. */
 void buffer_number(struct buffer *buffer, double value, int decimals)
 {
-    static const double scales[] = { 1, 10, 100, 1000 };
+    static const double scales[] = { 1, 10, 100, 1000, 10000 };
     const double scaled = round(fabs(value) * scales[decimals]);
     char digits[24], *at = digits + sizeof digits;
 

@@ -11,7 +11,7 @@ struct buffer {
 void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_text(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
-/* A finite number with at most that many decimals (up to 3), and no trailing zeros. */
+/* A finite number with at most that many decimals (up to 4), and no trailing zeros. */
 void buffer_number(struct buffer *buffer, double value, int decimals);
 /* Text and a newline, broken at spaces to fit width. The first line starts with label, and the rest line up after it.
  */
