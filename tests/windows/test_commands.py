@@ -95,10 +95,9 @@ def test_a_folder_has_one_recorder_and_ctrl_c_ends_it_in_good_order(tmp_path: Pa
     assert len(wine.report("explain", wine.path(folder))["gpus"]) == 8
 
 
-def test_a_file_that_powershell_wrote_is_refused_with_the_way_out(tmp_path: Path) -> None:
-    (tmp_path / "file").write_text("a-long-enough-secret-token\r\n", encoding="utf-16")
-    for words in ["agent", "--listen", "localhost:0", "--token-file"], ["fleet", "--hosts"], ["rules", "--config"]:
-        assert b"UTF-8" in wine.run(*words, "file", cwd=tmp_path).stderr
+def test_settings_that_powershell_wrote_are_read(tmp_path: Path) -> None:
+    (tmp_path / "config").write_text("ignore = vram-spill\r\n", encoding="utf-16")
+    assert "vram-spill" not in product.alarms(wine.report("--demo=vram-spill", "--config", tmp_path / "config"))
 
 
 def test_settings_are_read_from_appdata() -> None:

@@ -62,6 +62,14 @@ def test_a_fleet_has_its_worst_node_first_and_names_the_silent_one() -> None:
     assert [node["verdict"]["status"] for node in nodes] == ["critical", "unknown", "ok"]
 
 
+def test_hosts_and_a_token_that_powershell_wrote_are_read(tmp_path: Path) -> None:
+    with windows_agent("--demo=healthy", token=TOKEN) as started:
+        for name, text in ("hosts", started.address), ("token", TOKEN):
+            (tmp_path / name).write_text(f"{text}\r\n", encoding="utf-16")
+        (node,) = wine.report("fleet", "--hosts", tmp_path / "hosts", "--token-file", tmp_path / "token")["nodes"]
+    assert node["verdict"]["status"] == "ok"
+
+
 def test_a_fleet_is_asked_of_prometheus() -> None:
     empty = json.dumps({"status": "success", "data": {"resultType": "vector", "result": []}}).encode()
     paths = []
