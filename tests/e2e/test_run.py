@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -159,6 +160,11 @@ def test_a_job_stopped_and_continued_by_its_pid_takes_gpuwhy_along():
         assert heard_in_the_end(keeper) == []
 
 
+def without_libcs_signals(status):
+    """glibc keeps 32 and 33 for its threads, and takes 33 when a sanitizer starts one before main."""
+    return re.sub(rb"(?<=SigIgn:\t)\w+", lambda mask: b"%x" % (int(mask[0], 16) & ~(3 << 31)), status)
+
+
 def test_the_job_inherits_what_it_would_have_without_gpuwhy(tmp_path):
     def arrange():
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGCHLD):
@@ -179,7 +185,8 @@ def test_the_job_inherits_what_it_would_have_without_gpuwhy(tmp_path):
             )
             for before in ([], RUN + outputs)
         )
-        assert watched.stdout == bare.stdout and b"exited with 0" in watched.stderr
+        assert without_libcs_signals(watched.stdout) == without_libcs_signals(bare.stdout)
+        assert b"exited with 0" in watched.stderr
 
 
 def test_the_reader_sees_the_end_when_the_job_closes_its_output():
