@@ -94,8 +94,8 @@ __attribute__((always_inline)) static inline bool scan_value(struct scan *scan, 
         if (!scan_leave(scan))
             return false;
     } else {
-        while (*at > ',' && *at != '}' && *at != ']')
-            at += 1 + (at[1] == '+');
+        while ((*at > ',' && *at != '}' && *at != ']') || *at == '+')
+            at++;
         scan->at = at;
     }
     *token = (struct token){ start, (size_t)(scan->at - start) };
