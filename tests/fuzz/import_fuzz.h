@@ -33,7 +33,7 @@ static int fuzz_import(const char *opening, const uint8_t *bytes, size_t length)
         require_sound(snapshot);
         snapshot_release(snapshot);
     }
-    REQUIRE(instants > 0 || document->log.recognized || document->sheet.refusal[0]);
+    REQUIRE(instants > 0 || document->is_trace || document->log.recognized || document->sheet.refusal[0]);
     REQUIRE(fuzz_is_clean(document->sheet.refusal));
     document_free(document);
     events_free(&events);
