@@ -18,6 +18,7 @@ struct finding {
     int variant;
     double weight;      /* of findings that are merged, the heaviest lends its words */
     bool proven;        /* one instant proves it, so it skips the rule's hold */
+    bool tentative;     /* it only says that it is too early to tell, so it goes as soon as it is not found */
     bool caused_by_job; /* although the rule is about hardware */
     bool ignored;       /* the user knows of it: it makes no hint, but still explains its symptoms */
 };

@@ -29,7 +29,8 @@ const struct hint *ledger_shown(const struct ledger *ledger, int rule, const cha
 static double linger_of(const struct entry *entry, const struct settings *settings)
 {
     const double repeats = entry->finding.hint.severity == SEVERITY_INFO ? 0 : entry->returns + entry->flickers;
-    const double linger = settings->no_hysteresis ? 0 : fmin(LINGER_S * pow(4, repeats), LONGEST_LINGER_S);
+    const bool goes_at_once = settings->no_hysteresis || entry->finding.tentative;
+    const double linger = goes_at_once ? 0 : fmin(LINGER_S * pow(4, repeats), LONGEST_LINGER_S);
 
     return linger + rules[entry->rule]->every_s;
 }

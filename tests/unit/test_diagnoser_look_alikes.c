@@ -208,11 +208,57 @@ TEST(an_unseen_job_is_not_sent_to_a_profiler)
     play_end(&play);
 }
 
+/* The loads of the first seconds of a watch, and then those that alternate to its end. */
+static bool is_called_underused(const double *first, size_t count, const double later[2], size_t seconds)
+{
+    struct play play;
+
+    play_begin(&play);
+    for (size_t t = 0; t <= seconds; t++) {
+        struct stage stage = play_frame("unexplained-underuse", play.clock, (double)t);
+
+        stage_load_all(&stage, t < count ? first[t] : later[t % 2]);
+        play_add(&play, stage.snapshot);
+    }
+    play_conclude(&play);
+
+    const bool called = play_hint(&play, "unexplained-underuse") != NULL;
+
+    play_end(&play);
+    return called;
+}
+
+TEST(the_time_before_a_gpu_got_busy_is_no_underuse)
+{
+    static const double idle[30], ramp[] = { 0, 40 }, half[] = { 30 }, full[] = { 100, 100 }, enough[] = { 62, 62 };
+
+    for (size_t seconds = 3; seconds < 20; seconds++) {
+        assert_false(is_called_underused(idle, 1, full, seconds));
+        assert_false(is_called_underused(idle, 2, full, seconds));
+        assert_false(is_called_underused(ramp, COUNT_OF(ramp), full, seconds));
+        assert_false(is_called_underused(half, COUNT_OF(half), full, seconds));
+    }
+    assert_false(is_called_underused(idle, COUNT_OF(idle), enough, 60));
+}
+
+TEST(a_gpu_that_starts_idle_and_stays_underused_is_called_so)
+{
+    static const double idle[30], light[] = { 35, 35 }, bursts[] = { 0, 100 };
+
+    for (size_t seconds = 3; seconds < 20; seconds++) {
+        assert_true(is_called_underused(idle, 1, light, seconds));
+        assert_true(is_called_underused(idle, 1, bursts, seconds));
+    }
+    assert_true(is_called_underused(idle, COUNT_OF(idle), light, 60));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_what_is_really_starved_gets_a_warning),
         cmocka_unit_test(an_unseen_job_is_not_sent_to_a_profiler),
+        cmocka_unit_test(the_time_before_a_gpu_got_busy_is_no_underuse),
+        cmocka_unit_test(a_gpu_that_starts_idle_and_stays_underused_is_called_so),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
