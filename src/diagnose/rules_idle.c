@@ -161,21 +161,6 @@ static void cite_suspects(struct finding *f, const struct inquiry *q, const stru
         cite_fact(&f->hint, name, count, "%s: %s", heading, list);
 }
 
-/* It was idle, and has worked well and without a stop since: only the mean has yet to catch up. */
-static bool has_just_got_busy(const struct inquiry *q, const struct card *card)
-{
-    const struct series past = card_last(card, TIER_FINE, 2 * RECENT_S);
-    size_t working = 0;
-    double sum = 0;
-
-    for (; working < past.frames && series_load(past, working) >= IDLE_PCT; working++)
-        sum += series_load(past, working);
-    for (size_t age = working; age < past.frames; age++)
-        if (series_load(past, age) >= IDLE_PCT)
-            return false;
-    return working > 0 && working < past.frames && sum / (double)working >= limit_of(q, T_UNDERUSED);
-}
-
 static enum outcome check_unexplained(struct inquiry *q, const struct card *card)
 {
     const bool too_early = q->scene->watched_s < TOO_EARLY_S;
@@ -185,7 +170,7 @@ static enum outcome check_unexplained(struct inquiry *q, const struct card *card
         return BLIND;
     if (!card->computes || card->loading || card->load < IDLE_PCT || !below(q, card->load, T_UNDERUSED) ||
         (card->work && card->work->takes_turns) || card_purpose(q->scene, card) == PURPOSE_FRAMES ||
-        has_just_got_busy(q, card))
+        card_just_got_busy(card, limit_of(q, T_UNDERUSED)))
         return QUIET;
 
     struct finding *f = found_on_gpu(q, card, SEVERITY_INFO, 0);

@@ -224,6 +224,21 @@ double card_idle_for(const struct card *card, double seconds)
     return idle;
 }
 
+bool card_just_got_busy(const struct card *card, double least_pct)
+{
+    const struct series past = card_last(card, TIER_FINE, 2 * RECENT_S);
+    size_t working = 0;
+    double sum = 0;
+
+    for (; working < past.frames && series_load(past, working) >= IDLE_PCT; working++)
+        sum += series_load(past, working);
+    for (size_t age = working; age < past.frames; age++)
+        if (series_load(past, age) >= IDLE_PCT)
+            return false;
+    /* One reading may be a spike. */
+    return working > 1 && working < past.frames && sum / (double)working >= least_pct;
+}
+
 double work_load_at(const struct work *work, size_t age)
 {
     double sum = 0;

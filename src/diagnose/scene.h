@@ -70,5 +70,7 @@ struct series card_last(const struct card *card, enum tier tier, double seconds)
 double card_power_pct(const struct card *card);
 /* How long it has done no work, looking back at most seconds. */
 double card_idle_for(const struct card *card, double seconds);
+/* It was idle, and has been that busy without a stop since: only its mean load has yet to catch up. */
+bool card_just_got_busy(const struct card *card, double least_pct);
 /* The mean load of a job's GPUs in one fine frame. */
 double work_load_at(const struct work *work, size_t age);

@@ -63,6 +63,14 @@ static bool stops_only_once(const struct inquiry *q, const struct work *work)
     return series_age(past, age) - series_age(past, start) >= STEADY_S - 1;
 }
 
+static bool just_got_busy(const struct inquiry *q, const struct work *work)
+{
+    for (size_t i = 0; i < work->card_count; i++)
+        if (!card_just_got_busy(work->cards[i], limit_of(q, T_STARVED)))
+            return false;
+    return true;
+}
+
 bool work_is_starved(const struct inquiry *q, const struct work *work)
 {
     double waiting = 0;
@@ -71,7 +79,7 @@ bool work_is_starved(const struct inquiry *q, const struct work *work)
         return false;
     if (work->slice_busy >= raise_or_keep(q, SLICE_BUSY_PCT, SLICE_BUSY_PCT + 10) || fills_what_it_uses(work))
         return false;
-    if (is_paused(q, work) || (!q->shown && stops_only_once(q, work)))
+    if (is_paused(q, work) || (!q->shown && (stops_only_once(q, work) || just_got_busy(q, work))))
         return false;
     for (size_t age = 0; age < work->recent.frames; age++)
         waiting += waits_in(q, work, age);

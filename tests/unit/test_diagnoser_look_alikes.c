@@ -208,48 +208,83 @@ TEST(an_unseen_job_is_not_sent_to_a_profiler)
     play_end(&play);
 }
 
-/* The loads of the first seconds of a watch, and then those that alternate to its end. */
-static bool is_called_underused(const double *first, size_t count, const double later[2], size_t seconds)
+/* A GPU's load in each second of a watch: first is played once, and then later over and over. */
+struct loads {
+    double first[2];
+    size_t first_s;
+    double later[4];
+};
+
+/* Whether the scenario's own hint is in the report of a watch that long, which began with that much healthy idling. */
+static bool is_named(const char *scenario, size_t idle_s, struct loads loads, size_t seconds)
 {
     struct play play;
 
     play_begin(&play);
-    for (size_t t = 0; t <= seconds; t++) {
-        struct stage stage = play_frame("unexplained-underuse", play.clock, (double)t);
+    for (size_t t = 0; t < idle_s; t++) {
+        struct stage stage = play_frame(scenario, play.clock, -1), *s = &stage;
 
-        stage_load_all(&stage, t < count ? first[t] : later[t % 2]);
+        stage_load_all(s, 0);
+        JOB[JOB_CPU] = JOB[JOB_BUSY_THREADS] = 0;
+        play_add(&play, stage.snapshot);
+    }
+    for (size_t t = 0; t <= seconds; t++) {
+        struct stage stage = play_frame(scenario, play.clock, (double)t);
+
+        stage_load_all(&stage, t < loads.first_s ? loads.first[t] : loads.later[t % COUNT_OF(loads.later)]);
         play_add(&play, stage.snapshot);
     }
     play_conclude(&play);
 
-    const bool called = play_hint(&play, "unexplained-underuse") != NULL;
+    const bool named = play_hint(&play, scenario) != NULL;
 
     play_end(&play);
-    return called;
+    return named;
 }
+
+#define STEADY(pct)        \
+    {                      \
+        pct, pct, pct, pct \
+    }
+
+static const char *const UNEXPLAINED = "unexplained-underuse";
+static const char *const STARVING[] = { "potential-cpu-bound-preprocessing", "potential-io-bound-pipeline" };
 
 TEST(the_time_before_a_gpu_got_busy_is_no_underuse)
 {
-    static const double idle[30], ramp[] = { 0, 40 }, half[] = { 30 }, full[] = { 100, 100 }, enough[] = { 62, 62 };
-
     for (size_t seconds = 3; seconds < 20; seconds++) {
-        assert_false(is_called_underused(idle, 1, full, seconds));
-        assert_false(is_called_underused(idle, 2, full, seconds));
-        assert_false(is_called_underused(ramp, COUNT_OF(ramp), full, seconds));
-        assert_false(is_called_underused(half, COUNT_OF(half), full, seconds));
+        assert_false(is_named(UNEXPLAINED, 0, (struct loads){ { 0 }, 1, STEADY(100) }, seconds));
+        assert_false(is_named(UNEXPLAINED, 0, (struct loads){ { 0, 0 }, 2, STEADY(100) }, seconds));
+        assert_false(is_named(UNEXPLAINED, 0, (struct loads){ { 0, 40 }, 2, STEADY(100) }, seconds));
+        assert_false(is_named(UNEXPLAINED, 0, (struct loads){ { 30 }, 1, STEADY(100) }, seconds));
     }
-    assert_false(is_called_underused(idle, COUNT_OF(idle), enough, 60));
+    assert_false(is_named(UNEXPLAINED, 30, (struct loads){ .later = STEADY(62) }, 30));
 }
 
-TEST(a_gpu_that_starts_idle_and_stays_underused_is_called_so)
+TEST(the_time_before_a_gpu_got_busy_is_no_starvation)
 {
-    static const double idle[30], light[] = { 35, 35 }, bursts[] = { 0, 100 };
+    for (size_t i = 0; i < COUNT_OF(STARVING); i++) {
+        for (size_t seconds = 3; seconds < 20; seconds++) {
+            assert_false(is_named(STARVING[i], 0, (struct loads){ { 0, 0 }, 2, STEADY(100) }, seconds));
+            assert_false(is_named(STARVING[i], 30, (struct loads){ .later = STEADY(90) }, seconds));
+        }
+    }
+}
+
+TEST(a_gpu_that_starts_idle_and_stays_underused_gets_its_hint)
+{
+    const struct loads light = { { 0 }, 1, STEADY(35) }, bursts = { .later = { 0, 100, 0, 100 } };
 
     for (size_t seconds = 3; seconds < 20; seconds++) {
-        assert_true(is_called_underused(idle, 1, light, seconds));
-        assert_true(is_called_underused(idle, 1, bursts, seconds));
+        assert_true(is_named(UNEXPLAINED, 0, light, seconds));
+        assert_true(is_named(UNEXPLAINED, 0, bursts, seconds));
     }
-    assert_true(is_called_underused(idle, COUNT_OF(idle), light, 60));
+    assert_true(is_named(UNEXPLAINED, 30, light, 30));
+    for (size_t i = 0; i < COUNT_OF(STARVING); i++) {
+        assert_true(is_named(STARVING[i], 0, light, 4));
+        assert_true(is_named(STARVING[i], 0, (struct loads){ .later = { 0, 0, 0, 100 } }, 4));
+        assert_true(is_named(STARVING[i], 0, (struct loads){ .later = { 0, 0, 100, 100 } }, 15));
+    }
 }
 
 int main(void)
@@ -258,7 +293,8 @@ int main(void)
         cmocka_unit_test(only_what_is_really_starved_gets_a_warning),
         cmocka_unit_test(an_unseen_job_is_not_sent_to_a_profiler),
         cmocka_unit_test(the_time_before_a_gpu_got_busy_is_no_underuse),
-        cmocka_unit_test(a_gpu_that_starts_idle_and_stays_underused_is_called_so),
+        cmocka_unit_test(the_time_before_a_gpu_got_busy_is_no_starvation),
+        cmocka_unit_test(a_gpu_that_starts_idle_and_stays_underused_gets_its_hint),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
