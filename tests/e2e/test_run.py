@@ -224,7 +224,7 @@ def test_ctrl_z_fg_and_ctrl_c_in_a_shell(tmp_path):
         job = int(seen.split("pid ")[1].split()[0])
         for _ in range(2):
             type_and_see("\x1a", "Stopped")
-            assert state(job) == "T"
+            until(lambda: state(job) == "T")  # the shell may speak before the job has had a CPU to stop on
             type_and_see("fg\n", "listener.py")
             until(lambda: state(job) != "T")
         type_and_see("\x03", "got 2")
