@@ -7,8 +7,9 @@ from pathlib import Path
 
 from bench.case_nvtop import busy_node
 from bench.measure import cpu_seconds, peak_mib, print_table
-from support.agent import Agent, agent, wait_for
+from support.agent import Agent, agent
 from support.driver import Driver
+from support.waiting import wait_for
 
 LOAD_S, CONNECTIONS, FINE_FRAMES = 10, 32, 600
 LEAST_RATE, MOST_MIB, MOST_JITTER_S = 5000, 10, 0.1

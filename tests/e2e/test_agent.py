@@ -9,10 +9,11 @@ import subprocess
 import pytest
 
 from support import product
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.driver import Driver
 from support.exposition import select, value
 from support.proctree import Tree
+from support.waiting import wait_for
 
 STARVED = "--demo=cpu-quota-throttled"
 

@@ -8,7 +8,8 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from support import product
-from support.agent import agent, wait_for
+from support.agent import agent
+from support.waiting import wait_for
 
 DEMO = ("--demo=cpu-quota-throttled", "--interval", "100ms")
 TOKEN = "s3cret-Token_0123456789"

@@ -6,10 +6,11 @@ from collections import Counter
 import pytest
 
 from support import product, prometheus
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.driver import GPU_IS_LOST, H100, H100_MIG, HW_THERMAL, RTX_4090, Driver
 from support.exposition import samples, select, value
 from support.proctree import Tree
+from support.waiting import wait_for
 
 MIB = 2**20
 CONTAINER = "ab" * 32

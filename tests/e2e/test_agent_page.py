@@ -10,9 +10,10 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
 from support import tools
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.driver import H100, HW_THERMAL, Driver
 from support.proctree import Tree
+from support.waiting import wait_for
 
 MARKUP = "</script><img src=x onerror=document.title=1>&amp;"
 

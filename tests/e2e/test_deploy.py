@@ -11,9 +11,10 @@ import yaml
 from kubernetes.client import models
 
 from support import product, prometheus, tools
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.driver import H100, Driver
 from support.proctree import Tree
+from support.waiting import wait_for
 
 DEPLOY = product.ROOT / "deploy"
 UNIT = DEPLOY / "systemd/gpuwhy-agent.service"

@@ -10,9 +10,10 @@ from datetime import datetime, timezone
 import pytest
 
 from support import cluster, product
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.driver import Driver
 from support.terminal import DOWN, END, ENTER, ESCAPE, Terminal
+from support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")

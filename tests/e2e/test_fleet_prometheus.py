@@ -16,6 +16,7 @@ from support import cluster, product, prometheus
 from support.agent import agent
 from support.cluster import NO_SERIES, Node
 from support.terminal import ENTER, Terminal
+from support.waiting import wait_for
 
 THEN = 1_750_000_200
 
@@ -142,7 +143,7 @@ def test_at_takes_the_usual_spellings(past, at):
 
 def test_an_agents_clock_may_be_behind_but_a_frozen_report_is_old(tmp_path):
     with agent("--demo=gpu-lost") as real:
-        prometheus.wait_until(lambda: real.report()["verdict"]["status"] == "critical", "the fault")
+        wait_for(lambda: real.report()["verdict"]["status"] == "critical", "the fault", prometheus.PATIENCE_S)
         series = re.findall(r"^(gpuwhy_\w+)(?:\{(.*)\})? (\S+)$", real.get("/metrics").text, re.MULTILINE)
     lines = [
         f'{name}{{instance="{node}"{"," if labels else ""}{labels}}} '
@@ -245,7 +246,7 @@ def test_agents_and_exporters_are_scraped_side_by_side(tmp_path):
             seen[:] = fleet(server.url)[1]["nodes"]
             return {node["address"]: (node["status"], product.alarms(node)[:1]) for node in seen} == expected
 
-        prometheus.wait_until(agrees, "the fleet's verdict")
+        wait_for(agrees, "the fleet's verdict", prometheus.PATIENCE_S)
         nodes = {node["address"]: node for node in seen}
         assert len(seen) == len(expected)
         assert nodes[hot]["hints"][0]["evidence"] and nodes[healthy]["gpus"][0]["vram_total_mb"] > 1000

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import time
 
 import pytest
 
@@ -11,17 +10,11 @@ from support import driver as nvml
 from support import product
 from support.cards import A100, H100
 from support.driver import Driver
+from support.waiting import wait_for
 
 
 def states(report):
     return [gpu["state"] for gpu in report["gpus"]]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("options", [{}, {"version": "470.256.02"}, {"without_fields": nvml.ALL_FIELDS}])
@@ -54,7 +47,7 @@ def test_gpus_recover_from_a_hang_and_from_being_lost(tmp_path):
     driver.gpus[1].fail(nvml.GPU_IS_LOST)
     command = [product.GPUWHY, "--json", "--for", "5s", "--interval", "0.2s"]
     with subprocess.Popen(command, env=product.environment(driver.env), stdout=subprocess.PIPE) as process:
-        wait_until(lambda: driver.calls("*UtilizationRates", gpu=2) >= 2)
+        wait_for(lambda: driver.calls("*UtilizationRates", gpu=2) >= 2, "two readings", patience=30)
         for gpu in driver.gpus:
             gpu.heal()
         report = json.load(process.stdout)
@@ -67,7 +60,7 @@ def report_after(driver, gpu, change):
     """Makes the change once that GPU has been read, and reports some seconds later."""
     command = [product.GPUWHY, "--json", "--for", "4s"]
     with subprocess.Popen(command, env=product.environment(driver.env), stdout=subprocess.PIPE) as process:
-        wait_until(lambda: driver.calls("*UtilizationRates", gpu=gpu) >= 2)
+        wait_for(lambda: driver.calls("*UtilizationRates", gpu=gpu) >= 2, "two readings", patience=30)
         change()
         return json.load(process.stdout)
 

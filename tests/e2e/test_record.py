@@ -13,8 +13,9 @@ import pytest
 
 from support import product
 from support.driver import H100, Driver, Noisy
-from support.recordings import count_lines, lines_of, simulate, text_of, wait_until
+from support.recordings import count_lines, lines_of, simulate, text_of
 from support.terminal import Terminal
+from support.waiting import wait_for
 
 XID = "NVRM: Xid (PCI:0000:1a:00): 48, pid=0, An uncorrectable double bit error (DBE) has been detected\n"
 both_forms = pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.zst"])
@@ -67,7 +68,7 @@ def test_each_line_is_a_report_in_a_private_file_without_secrets(node, tmp_path,
 def test_a_killed_recording_is_whole_and_can_be_added_to(node, tmp_path, name):
     path = tmp_path / name
     with recorder(node, path):
-        wait_until(lambda: count_lines(path) > 5, "some lines")
+        wait_for(lambda: count_lines(path) > 5, "some lines")
         assert "another gpuwhy" in record(node, path).stderr
     before = lines_of(path)
     assert record(node, path).returncode == 0
@@ -95,12 +96,12 @@ def test_a_file_that_is_cut_anywhere_can_be_added_to(node, tmp_path, name):
 def test_a_file_that_is_emptied_starts_again(node, tmp_path, name):
     path = tmp_path / name
     with recorder(node, path) as process:
-        wait_until(lambda: count_lines(path) > 0, "a first line")
+        wait_for(lambda: count_lines(path) > 0, "a first line")
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         os.truncate(path, 0)
         process.send_signal(signal.SIGCONT)
-        wait_until(lambda: count_lines(path) > 0, "another line")
+        wait_for(lambda: count_lines(path) > 0, "another line")
     assert lines_of(path)[0]["gpus"]
 
 
@@ -134,13 +135,13 @@ def test_another_file_is_never_touched(node, tmp_path, content):
 def test_when_there_is_no_room_it_says_so_and_later_resumes_with_the_events_that_it_missed(node, tmp_path, name):
     path = tmp_path / name
     with recorder(node, path) as process:
-        wait_until(lambda: count_lines(path) > 0, "a first line")
+        wait_for(lambda: count_lines(path) > 0, "a first line")
         _, hard = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (path.stat().st_size + 50, hard))
         node.kernel_log.write_text(XID)
-        wait_until(lambda: "cannot write" in process.said() and "critical" in process.said(), "the complaint")
+        wait_for(lambda: "cannot write" in process.said() and "critical" in process.said(), "the complaint")
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (hard, hard))
-        wait_until(lambda: "has resumed" in process.said(), "recording to resume")
+        wait_for(lambda: "has resumed" in process.said(), "recording to resume")
         process.send_signal(signal.SIGTERM)
         assert process.wait() == 0 and "lacks" in process.said()
     explained = product.report("explain", path)
@@ -173,7 +174,7 @@ def test_a_directory_rotates_under_its_cap_and_every_file_knows_the_earlier_even
     node.kernel_log.write_text(XID)
     seen = set()
     with recorder(node, folder, "--rotate-age", "200ms", "--max-size", "12K") as process:
-        wait_until(lambda: seen.update(folder.glob("gpuwhy-2*")) or len(seen) > 10, "many files")
+        wait_for(lambda: seen.update(folder.glob("gpuwhy-2*")) or len(seen) > 10, "many files")
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
     kept = sorted(folder.glob("gpuwhy-2*"))

@@ -8,11 +8,12 @@ import subprocess
 import pytest
 
 from support import product
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.cards import H100
 from support.driver import Driver
 from support.server import certificate, reply, serving
 from support.terminal import Terminal
+from support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ import pytest
 
 from support import product
 from support.driver import Driver
+from support.waiting import wait_for
 
 RUN = [str(product.GPUWHY), "run"]
 
@@ -32,13 +33,6 @@ while heard in select.select([heard, 0], [], [])[0] or os.read(0, 99) not in (b"
     while select.select([heard], [], [], 0)[0]:
         print("got", os.read(heard, 1)[0], flush=True)
 """
-
-
-def until(condition, patience=30):
-    deadline = time.monotonic() + patience
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def state(pid):
@@ -136,7 +130,8 @@ def test_each_signal_arrives_once(send):
             number = getattr(signal, "SIG" + name)
             send(keeper.pid, number)
             assert keeper.stdout.readline() == f"got {number}\n"
-            until(lambda: "sigsuspend" in Path(f"/proc/{keeper.pid}/wchan").read_text())
+            wchan = Path(f"/proc/{keeper.pid}/wchan")
+            wait_for(lambda: "sigsuspend" in wchan.read_text(), "gpuwhy to wait for a signal", patience=30)
         assert heard_in_the_end(keeper) == []
 
 
@@ -149,13 +144,13 @@ def test_a_signal_to_the_group_reaches_a_job_that_left_it():
 def test_killing_gpuwhy_kills_the_job():
     with listening() as (keeper, job):
         keeper.kill()
-        until(lambda: state(job) == "Z")
+        wait_for(lambda: state(job) == "Z", "the job to end", patience=30)
 
 
 def test_a_job_stopped_and_continued_by_its_pid_takes_gpuwhy_along():
     with listening() as (keeper, job):
         os.kill(job, signal.SIGSTOP)
-        until(lambda: state(keeper.pid) == "T")
+        wait_for(lambda: state(keeper.pid) == "T", "gpuwhy to stop", patience=30)
         os.kill(job, signal.SIGCONT)
         assert heard_in_the_end(keeper) == []
 
@@ -224,9 +219,10 @@ def test_ctrl_z_fg_and_ctrl_c_in_a_shell(tmp_path):
         job = int(seen.split("pid ")[1].split()[0])
         for _ in range(2):
             type_and_see("\x1a", "Stopped")
-            until(lambda: state(job) == "T")  # the shell may speak before the job has had a CPU to stop on
+            # The shell may speak before the job has had a CPU to stop on.
+            wait_for(lambda: state(job) == "T", "the job to stop", patience=30)
             type_and_see("fg\n", "listener.py")
-            until(lambda: state(job) != "T")
+            wait_for(lambda: state(job) != "T", "the job to go on", patience=30)
         type_and_see("\x03", "got 2")
         time.sleep(0.5)
         type_and_see("end\n", "exited with 0")

@@ -7,9 +7,10 @@ import time
 import pytest
 
 from support import product, slurm
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.driver import H100, HW_THERMAL, VERSION_MISMATCH, Driver
 from support.proctree import Tree
+from support.waiting import wait_for
 
 SCRIPTS = product.ROOT / "deploy/slurm"
 

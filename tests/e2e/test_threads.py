@@ -4,10 +4,11 @@ import random
 import time
 
 from support import product
-from support.agent import agent, wait_for
+from support.agent import agent
 from support.driver import GPU_IS_LOST, H100, H100_MIG, UNKNOWN, Driver
 from support.drmtree import arc, radeon
 from support.proctree import Tree
+from support.waiting import wait_for
 
 STORM_S = 8
 

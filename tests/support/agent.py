@@ -6,25 +6,13 @@ import re
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Iterator, Mapping, Optional, Sequence, TypeVar
+from typing import Any, Iterator, Mapping, Optional, Sequence
 
 from support import product
-
-T = TypeVar("T")
-PATIENCE = 60
-
-
-def wait_for(condition: Callable[[], Optional[T]], what: str, patience: float = PATIENCE) -> T:
-    """The condition's first true value."""
-    deadline = time.monotonic() + patience
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return value
+from support.waiting import PATIENCE, wait_for
 
 
 @dataclass

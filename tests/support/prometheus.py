@@ -5,14 +5,15 @@ import os
 import re
 import shutil
 import subprocess
-import time
 import urllib.parse
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Callable, Iterator, Mapping, Optional, Sequence
+from typing import Any, Iterator, Mapping, Optional, Sequence
 
 import pytest
+
+from support.waiting import wait_for
 
 PATIENCE_S = 90.0
 
@@ -24,13 +25,6 @@ def require() -> None:
     if not (shutil.which("prometheus") and shutil.which("promtool")):
         assert os.environ.get("CI") != "true", "CI requires the package prometheus"
         pytest.skip("the package prometheus is not installed")
-
-
-def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.1)
 
 
 class Prometheus:
@@ -46,7 +40,7 @@ class Prometheus:
 
     def wait_for(self, expression: str, count: int = 1) -> None:
         """Waits until the expression gives that many series, or more."""
-        wait_until(lambda: len(self.query(expression)) >= count, expression)
+        wait_for(lambda: len(self.query(expression)) >= count, expression, PATIENCE_S)
 
 
 def backfill(folder: Path, openmetrics: Path) -> None:
@@ -95,7 +89,7 @@ def running(
             return listening[1] if listening and "Server is ready" in text else None
 
         try:
-            wait_until(port, "Prometheus to start")
+            wait_for(port, "Prometheus to start", PATIENCE_S)
             yield Prometheus(f"http://127.0.0.1:{port()}{prefix}", process.pid)
         finally:
             process.kill()

@@ -2,9 +2,7 @@
 
 import json
 import subprocess
-import time
 from pathlib import Path
-from typing import Callable
 
 from support.product import BUILD, Report
 
@@ -29,10 +27,3 @@ def lines_of(path: Path) -> list[Report]:
 def count_lines(path: Path) -> int:
     """Of a file that may be growing, or not yet there."""
     return text_of(path, check=False).count(b"\n")
-
-
-def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.05)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Iterator
 
 from support import tools
-from support.agent import PATIENCE, wait_for
+from support.waiting import PATIENCE, wait_for
 
 NODE = "node-17"
 

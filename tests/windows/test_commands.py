@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from support import product, wine
-from support.agent import wait_for
 from support.kineto import Profile
 from support.terminal import BACKSPACE, CTRL_C, DOWN, ENTER, ESCAPE, Terminal
 from support.timelines import TIMELINES
+from support.waiting import wait_for
 
 UNITS = (wine.PROGRAMS / "units.txt").read_text().split()
 
